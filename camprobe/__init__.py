@@ -1,0 +1,1 @@
+"""Cameras, attacks and the judge, in plain PyTorch."""

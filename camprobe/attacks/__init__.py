@@ -1,0 +1,1 @@
+"""Attacks: plain functions from a `Problem` to a perturbed signal."""

@@ -1,0 +1,35 @@
+"""Losses and gradients that do not fail in silence."""
+
+import torch
+from torch import Tensor
+
+from camprobe.camera import Camera
+from camprobe.errors import InputError
+
+
+def _split(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+    return logits.gather(1, classes[:, None])[:, 0], logits.scatter(1, classes[:, None], -torch.inf)
+
+
+def log_odds(logits: Tensor, classes: Tensor) -> Tensor:
+    """Return log(p / (1 - p)) of one class per row. Unlike p, it does not saturate."""
+    own, others = _split(logits, classes)
+    return own - others.logsumexp(1)
+
+
+def margin(logits: Tensor, classes: Tensor) -> Tensor:
+    """Return how far one class per row leads its best rival."""
+    own, others = _split(logits, classes)
+    return own - others.amax(1)
+
+
+def input_gradient(value: Tensor, signal: Tensor, camera: Camera, *, must_move: bool) -> Tensor:
+    """Return d value / d signal. A camera whose gradients are broken must not pass for a robust one."""
+    gradient = torch.autograd.grad(value, signal)[0] if value.requires_grad else torch.zeros_like(signal)
+    peak = gradient.flatten(1).abs().amax(1)
+    if not (peak.isfinite() & ((peak > 0) | (not must_move))).all():
+        raise InputError(
+            f"The gradients through camera {camera.name!r} vanish or are not finite, so an attack on it would "
+            "say nothing. Try trainer.precision=32, and check that the model is differentiable and returns logits."
+        )
+    return gradient

@@ -1,0 +1,49 @@
+"""The offset attack: the anchored attack's optimiser with no query, like the paper's method."""
+
+import torch
+from torch import Tensor
+
+from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.steering import Steering, steer
+from camprobe.camera import Camera
+from camprobe.isps.base import DifferentiableIsp
+from camprobe.raw.frame import Raw
+
+_KNOWN_CLEARANCE = 0.5  # a known ISP differs from its surrogate by rounding to 8 bits
+
+
+def offset(
+    problem: Problem,
+    *,
+    steps: int = 30,
+    step_size: float = 250 / 65535,
+    momentum: float = 0.5,
+    start: Start = "zero",
+    victim_clearance: float = 8.0,
+    protected_clearance: float = 2.5,
+) -> Tensor:
+    """Trust a proxy only for the change that a perturbation makes, and add that to the real clean picture.
+
+    What error remains is met with clearances, in logits, for the black-box cameras.
+    """
+    offsets = {}
+    for camera in (problem.victim, *problem.protected):
+        if not isinstance(camera.isp, DifferentiableIsp):
+            with torch.no_grad():
+                estimates = torch.cat([_estimate(camera, batch.raw) for batch in problem.batches()])
+            offsets[camera.name] = problem.pictures[camera.name] - estimates
+
+    def look(camera: Camera, raw: Raw, rows: Tensor) -> Tensor:
+        estimate = _estimate(camera, raw)
+        return estimate + offsets[camera.name][rows] if camera.name in offsets else estimate
+
+    def clearance(camera: Camera) -> float:
+        if camera.name not in offsets:
+            return 4 * _KNOWN_CLEARANCE if camera is problem.victim else _KNOWN_CLEARANCE
+        return victim_clearance if camera is problem.victim else protected_clearance
+
+    return steer(problem, look, clearance, Steering(steps, step_size, momentum, start))
+
+
+def _estimate(camera: Camera, raw: Raw) -> Tensor:
+    return camera.classifier.resize(camera.surrogate(raw))

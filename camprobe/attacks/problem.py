@@ -1,0 +1,106 @@
+"""What an attack is given, and the budget that it must keep."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import torch
+from torch import Tensor
+
+from camprobe.camera import Camera
+from camprobe.errors import InputError
+from camprobe.hashing import generator
+from camprobe.raw.frame import Raw, Rows
+
+Start = Literal["uniform", "zero"]
+
+
+def budget_counts(epsilon: float, span: int) -> int:
+    """Return the whole counts that fit in `epsilon`, a fraction of `span`."""
+    counts = int(epsilon * span + 1e-6)
+    if counts < 1:
+        raise InputError(
+            f"attack.epsilon: {epsilon:g} is below one count of this sensor (1/{span}), so nothing could change."
+        )
+    return counts
+
+
+def budgets(raw: Raw, epsilons: Sequence[float]) -> Tensor:
+    """Round each frame's ε down to whole counts, so that rounding a frame keeps it in budget: B×1×1×1."""
+    counts = [budget_counts(epsilon, info.span) for epsilon, info in zip(epsilons, raw.infos, strict=True)]
+    return raw.signal.new_tensor(counts).view(-1, 1, 1, 1) / raw.spans
+
+
+def allowed_range(raw: Raw, radius: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each pixel's lowest and highest legal signal, given `budgets`.
+
+    A pixel that already lies below black or above white may stay there, but go no further out.
+    """
+    low = torch.maximum(raw.signal - radius, raw.signal.clamp(max=0))
+    high = torch.minimum(raw.signal + radius, raw.signal.clamp(min=1))
+    return low, high
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Several images to attack on one victim. There may be more of them than `batch_size`.
+
+    Attributes:
+        raw: The clean frames.
+        targets: The class that the victim should give each frame.
+        protected: Cameras whose output must not change; empty unless the attack is camera-specific.
+        clean: Each camera's real class probabilities for the clean frames, by name, B×K.
+        pictures: Each camera's real clean pictures at the classifier's input size, by name.
+        epsilon: Each frame's L∞ budget in whole counts, as a fraction of its range; B×1×1×1.
+        seeds: One per frame, so that random draws do not depend on the batch.
+    """
+
+    raw: Raw
+    labels: Tensor
+    targets: Tensor
+    victim: Camera
+    protected: tuple[Camera, ...]
+    clean: Mapping[str, Tensor]
+    pictures: Mapping[str, Tensor]
+    epsilon: Tensor
+    seeds: Tensor
+    batch_size: int = 4
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def __getitem__(self, rows: Rows) -> Self:
+        return replace(
+            self,
+            raw=self.raw[rows],
+            labels=self.labels[rows],
+            targets=self.targets[rows],
+            clean={name: probabilities[rows] for name, probabilities in self.clean.items()},
+            pictures={name: pictures[rows] for name, pictures in self.pictures.items()},
+            epsilon=self.epsilon[rows],
+            seeds=self.seeds[rows],
+        )
+
+    def batches(self) -> Iterator[Self]:
+        for first in range(0, len(self), self.batch_size):
+            yield self[first : first + self.batch_size]
+
+    @cached_property
+    def bounds(self) -> tuple[Tensor, Tensor]:
+        return allowed_range(self.raw, self.epsilon)
+
+    def project(self, signal: Tensor) -> Tensor:
+        """Return the nearest signal within the budget and the sensor's range."""
+        return signal.clamp(*self.bounds)
+
+    def start(self, kind: Start) -> Tensor:
+        signal = self.raw.signal
+        if kind == "zero":
+            return signal.clone()
+        noise = [torch.rand(signal.shape[1:], generator=generator(seed, "start")) for seed in self.seeds.tolist()]
+        return self.project(signal + self.epsilon * (2 * torch.stack(noise).to(signal.device) - 1))
+
+
+Attack = Callable[[Problem], Tensor]
+"""Returns the perturbed `problem.raw.signal`. Whether that succeeds is for the judge to say."""

@@ -1,0 +1,125 @@
+"""The optimiser behind our own attacks: move the victim while holding the other cameras still.
+
+Each camera is reduced to one number, the log-odds of its target or label, and one gradient. A step is the
+smallest change that, to first order, gives every number the change that it needs (a Gauss-Newton step).
+It therefore runs along what sets the victim apart, even from a camera that is nearly the same.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from camprobe.attacks.goals import Reading, read_protected, read_victim
+from camprobe.attacks.gradients import input_gradient
+from camprobe.attacks.problem import Problem, Start
+from camprobe.camera import Camera
+from camprobe.raw.frame import Raw
+
+Look = Callable[[Camera, Raw, Tensor], Tensor]
+"""Given a camera, perturbed frames and their rows in the problem: a differentiable picture to classify."""
+
+_DECAY = 0.96  # of the largest step, per step
+_RIDGE = 0.005  # bounds the step when two cameras' gradients nearly coincide
+
+
+@dataclass(frozen=True)
+class Steering:
+    """
+    Attributes:
+        step_size: The largest root-mean-square step at mid-grey, as a fraction of the signal range.
+        momentum: The share of the victim's earlier directions that a step keeps.
+    """
+
+    steps: int
+    step_size: float
+    momentum: float
+    start: Start
+
+
+def steer(problem: Problem, look: Look, clearance: Callable[[Camera], float], settings: Steering) -> Tensor:
+    """Return each frame's first point that meets every goal, or else its nearest miss.
+
+    `clearance` is how far inside its goal, in logits, a camera must be. Finished frames give their place
+    in the batch to waiting ones.
+    """
+    signal = problem.start(settings.start)
+    best, velocity = signal.clone(), torch.zeros_like(signal)
+    least_miss = signal.new_full((len(problem),), torch.inf)
+    taken = torch.zeros_like(problem.labels)
+    cameras = (problem.victim, *problem.protected)
+    while len(rows := ((least_miss > 0) & (taken <= settings.steps)).nonzero()[: problem.batch_size, 0]):
+        batch = problem[rows]
+        point = signal[rows].requires_grad_()
+        raw = batch.raw.with_signal(point)
+        readings = [
+            read(batch, camera, camera.classify(look(camera, raw, rows)), clearance(camera))
+            for camera, read in zip(cameras, (read_victim, *[read_protected] * len(cameras)), strict=False)
+        ]
+        miss = _miss(readings)
+        closer = miss < least_miss[rows]
+        best[rows[closer]], least_miss[rows[closer]] = point.detach()[closer], miss[closer]
+        taken[rows] += 1
+        if ((miss == 0) | (taken[rows] > settings.steps)).all():
+            continue
+        gradients = [
+            input_gradient(reading.value.sum(), point, camera, must_move=camera is problem.victim)
+            for camera, reading in zip(cameras, readings, strict=True)
+        ]
+        with torch.autocast(signal.device.type, enabled=False):
+            signal[rows], velocity[rows] = _step(
+                batch,
+                point.detach(),
+                torch.cat(gradients, 1),
+                torch.stack([reading.need for reading in readings], 1),
+                settings.momentum * velocity[rows],
+                settings.step_size * _DECAY ** (taken[rows] - 1),
+            )
+    return best
+
+
+def _miss(readings: list[Reading]) -> Tensor:
+    """Zero where every goal is met. A fooled victim ranks before any that is not."""
+    victim, *protected = (reading.miss for reading in readings)
+    drift = sum(protected, torch.zeros_like(victim))
+    return torch.where(victim > 0, 1 + victim, drift / (1 + drift))
+
+
+def _step(
+    problem: Problem, signal: Tensor, gradients: Tensor, needs: Tensor, velocity: Tensor, limit: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Take B×C×H×W gradients, victim first, and B×C needed changes. Return the next signal and velocity."""
+    # Gamma magnifies a change in the shadows, so steps are sized in the picture and not in the RAW.
+    scale = ((F.avg_pool2d(problem.raw.signal.clamp(min=0), 3, 1, 1) + 0.01) / 0.2) ** 0.58
+    gradients = (gradients * scale).flatten(2)
+    peaks = gradients.abs().amax(2).clamp(min=1e-30)  # divided out first, since squares could underflow
+    norms = (gradients / peaks[..., None]).norm(dim=2).clamp(min=1)
+    gradients, needs = gradients / (peaks * norms)[..., None], needs / (peaks * norms)
+    velocity = velocity + gradients[:, 0].view_as(signal)
+    directions = torch.cat([F.normalize(velocity.flatten(2), dim=2), gradients[:, 1:]], 1)
+    # Halfway between the gradient and its sign: a few strong pixels soon saturate.
+    strength = gradients.square().mean(1, keepdim=True).sqrt()
+    spread = (strength + 0.1 * strength.mean(2, keepdim=True)).rsqrt()
+
+    def solve(weights: Tensor) -> Tensor:
+        moves = directions * weights
+        effects = gradients @ moves.mT
+        # Momentum may point across the present gradient; sizing by that would make the step explode.
+        plain = gradients[:, 0] * weights[:, 0]
+        effects[:, 0, 0] = (plain * gradients[:, 0]).sum(1)
+        reach = limit * effects[:, 0, 0] / _rms(plain)
+        wanted = torch.cat([torch.minimum(needs[:, 0], reach)[:, None], needs[:, 1:]], 1)
+        ridge = torch.diag_embed(_RIDGE * effects.diagonal(dim1=1, dim2=2) + 1e-12)
+        step = (torch.linalg.solve(effects + ridge, wanted)[:, None] @ moves)[:, 0]
+        return (step * (limit / _rms(step)).clamp(max=1)[:, None]).view_as(signal)
+
+    low, high = problem.bounds
+    step = solve(spread)
+    blocked = ((signal <= low) & (step < 0)) | ((signal >= high) & (step > 0))
+    return problem.project(signal + scale * solve(spread * ~blocked.flatten(2))), velocity
+
+
+def _rms(values: Tensor) -> Tensor:
+    return values.square().mean(1).sqrt().clamp(min=1e-20)

@@ -1,0 +1,115 @@
+"""Run an attack, count what it costs, and hold what it returns to the rules."""
+
+import copy
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from camprobe.attacks.problem import Attack, Problem, allowed_range, budgets
+from camprobe.camera import Camera, Cost, modules_of
+from camprobe.cases import Attempt, Status, Subject
+from camprobe.hashing import tensor_digest
+from camprobe.raw.frame import Raw
+
+
+class Attacker:
+    """Runs `attack` on fast copies of the cameras, so nothing that it does can reach the judge's."""
+
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        attack: Attack,
+        epsilon: float,
+        *,
+        camera_specific: bool = True,
+        batch_size: int = 4,
+    ) -> None:
+        self.cameras = cameras
+        self.attack = attack
+        self.epsilon = epsilon
+        self.camera_specific = camera_specific
+        self.batch_size = batch_size
+        self._copies: list[Camera] = []
+
+    # Lightning's test loops run in inference mode, which `enable_grad` alone does not undo.
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def __call__(self, subjects: Sequence[Subject], victim: str) -> list[Attempt]:
+        """Attack subjects of one layout. The cost is shared evenly among them."""
+        self._copies = self._copies or accelerated(self.cameras)
+        cost = Cost()
+        cameras = {camera.name: replace(camera, cost=cost) for camera in self._copies}
+        problem = pose(subjects, cameras, victim, self.epsilon, self.camera_specific, self.batch_size)
+        networks = modules_of(self._copies)
+        before = _fingerprint(networks)
+        started = time.perf_counter()
+        signal = self.attack(problem)
+        well_formed = isinstance(signal, Tensor) and signal.shape == problem.raw.signal.shape
+        signal = signal.detach().float().cpu() if well_formed else signal
+        cost.seconds = time.perf_counter() - started
+        changed = _fingerprint(networks) != before
+        if changed:
+            self._copies = []
+        attempts = []
+        for index, subject in enumerate(subjects):
+            example, status = (
+                accept(subject.raw, signal[[index]], self.epsilon) if well_formed else (subject.raw, "wrong_shape")
+            )
+            attempts.append(Attempt(example, "model_changed" if changed else status, cost.share(index, len(subjects))))
+        return attempts
+
+
+def accelerated(cameras: Sequence[Camera]) -> list[Camera]:
+    """Copy the cameras with faster classifiers; cameras that shared one still do."""
+    fast = {classifier: classifier.accelerated() for classifier in {camera.classifier for camera in cameras}}
+    return [
+        replace(camera, classifier=fast[camera.classifier], proxy=copy.deepcopy(camera.proxy)) for camera in cameras
+    ]
+
+
+def pose(
+    subjects: Sequence[Subject],
+    cameras: dict[str, Camera],
+    victim: str,
+    epsilon: float,
+    camera_specific: bool,
+    batch_size: int,
+) -> Problem:
+    """Join subjects into a problem on the cameras' device, as new tensors that an attack may spoil."""
+    device = cameras[victim].classifier.mean.device
+    raw = Raw.stack([subject.raw for subject in subjects]).to(device)
+    return Problem(
+        raw=raw,
+        labels=torch.tensor([subject.label for subject in subjects], device=device),
+        targets=torch.tensor([subject.target for subject in subjects], device=device),
+        victim=cameras[victim],
+        protected=tuple(camera for name, camera in cameras.items() if camera_specific and name != victim),
+        clean={name: torch.stack([subject.clean[name] for subject in subjects]).to(device) for name in cameras},
+        pictures={name: torch.stack([each.pictures[name] for each in subjects]).to(device) / 255 for name in cameras},
+        epsilon=budgets(raw, [epsilon] * len(raw)),
+        seeds=torch.tensor([subject.seed for subject in subjects], device=device),
+        batch_size=batch_size,
+    )
+
+
+def accept(clean: Raw, signal: Tensor, epsilon: float) -> tuple[Raw, Status]:
+    """Round a frame to what a file holds. Rounding never takes a legal frame past the budget."""
+    if not signal.isfinite().all():
+        return clean, "not_finite"
+    signal = signal.clamp(clean.signal.clamp(max=0), clean.signal.clamp(min=1))
+    if (signal - clean.signal).abs().max() > epsilon + 1e-6:
+        return clean.with_signal(signal).rounded(), "over_budget"
+    return clean.with_signal(signal.clamp(*allowed_range(clean, budgets(clean, [epsilon])))).rounded(), "ok"
+
+
+def _fingerprint(networks: nn.ModuleList) -> tuple[object, ...]:
+    """Weights, buffers, modes, hooks and replaced methods."""
+    modules = [
+        (type(module), module.training, "forward" in vars(module), *module._forward_hooks, *module._forward_pre_hooks)
+        for network in networks
+        for module in network.modules()
+    ]
+    return tensor_digest(networks.state_dict()), modules

@@ -1,0 +1,120 @@
+"""The records that pass between the stages: subject, attempt and result row."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor
+
+from camprobe.camera import Cost
+from camprobe.files import safe_name
+from camprobe.raw.frame import Raw
+
+# Why the judge refused an attempt, or "ok".
+Status = Literal["ok", "over_budget", "not_finite", "wrong_shape", "model_changed"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An image chosen for attack.
+
+    Attributes:
+        raw: The clean frame, a batch of one.
+        clean: Each camera's real class probabilities for it, by name.
+        pictures: Each camera's real picture of it at the classifier's input size, 3×H×W uint8.
+    """
+
+    image: str
+    label: int
+    target: int
+    seed: int
+    raw: Raw
+    clean: dict[str, Tensor]
+    pictures: dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class CaseBatch:
+    """Subjects to attack on one victim."""
+
+    subjects: tuple[Subject, ...]
+    victim: str
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What an attack made of one subject for one victim, rounded to what a file holds."""
+
+    example: Raw
+    status: Status
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Row:
+    """What one camera says about one example. Both confidences are those of the label.
+
+    `linf` is the largest change in the RAW, as a fraction of its range. `rgb_mean` and `rgb_linf` are the
+    mean and largest change in this camera's output, at the classifier's input, as fractions of its range.
+    """
+
+    image: str
+    victim: str
+    camera: str
+    label: int
+    target: int
+    clean_prediction: int
+    prediction: int
+    clean_confidence: float
+    confidence: float
+    linf: float
+    example: str
+    clean_example: str
+    prediction_confidence: float
+    rgb_mean: float
+    rgb_linf: float
+    status: Status
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judge's word on one case (image, victim): a row for every camera."""
+
+    rows: tuple[Row, ...]
+    seconds: float = 0.0
+
+    @property
+    def victim_row(self) -> Row:
+        return next(row for row in self.rows if row.camera == row.victim)
+
+    @property
+    def other_rows(self) -> list[Row]:
+        return [row for row in self.rows if row.camera != row.victim]
+
+    @property
+    def success(self) -> bool:
+        """The victim gives the target class, on an example that the judge accepts."""
+        row = self.victim_row
+        return row.status == "ok" and row.prediction == row.target
+
+    @property
+    def targeted_success(self) -> bool:
+        """Success, with every other camera unaffected (section 5.1)."""
+        return self.success and all(map(unaffected, self.other_rows))
+
+
+CONFIDENCE_TOLERANCE = 0.15
+
+
+def unaffected(row: Row) -> bool:
+    drift = abs(row.confidence - row.clean_confidence)
+    return row.prediction == row.clean_prediction and drift < CONFIDENCE_TOLERANCE
+
+
+def clean_path(image: str) -> str:
+    """Where a run folder keeps an image's clean frame."""
+    return f"examples/clean/{safe_name(image)}.dng"
+
+
+def example_path(image: str, victim: str) -> str:
+    """Where a run folder keeps an image's attacked frame."""
+    return f"examples/{safe_name(victim)}/{safe_name(image)}.dng"

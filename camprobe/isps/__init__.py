@@ -1,0 +1,1 @@
+"""Image signal processors: RAW in, RGB out."""

@@ -1,0 +1,51 @@
+"""The two kinds of ISP: those that we can differentiate and those that we can only call."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from camprobe.raw.frame import Raw, RawInfo
+
+
+class Isp(ABC):
+    @abstractmethod
+    def develop(self, raw: Raw) -> Tensor:
+        """Return what the deployed ISP gives for whole counts: B×3×H×W in [0, 1], with no gradient."""
+
+
+class DifferentiableIsp(Isp):
+    """An ISP written in PyTorch. Deployed, its output has 8 bits."""
+
+    @abstractmethod
+    def __call__(self, raw: Raw) -> Tensor:
+        """Return B×3×H×W in [0, 1], unrounded and differentiable."""
+
+    def develop(self, raw: Raw) -> Tensor:
+        with torch.no_grad(), torch.autocast(raw.signal.device.type, enabled=False):
+            return (self(raw.rounded()) * 255).round() / 255
+
+
+class BlackBoxIsp(Isp):
+    """An ISP that takes one frame at a time, on the CPU."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many frames may be in progress at once."""
+        return torch.get_num_threads()
+
+    @abstractmethod
+    def develop_frame(self, counts: NDArray[np.uint16], info: RawInfo) -> NDArray[np.uint8 | np.uint16]:
+        """Turn H×W counts into H×W×3 RGB."""
+
+    def develop(self, raw: Raw) -> Tensor:
+        if min(self.concurrency, len(raw)) == 1:
+            frames = list(map(self.develop_frame, raw.counts(), raw.infos))
+        else:
+            with ThreadPoolExecutor(self.concurrency) as pool:
+                frames = list(pool.map(self.develop_frame, raw.counts(), raw.infos))
+        rgb = np.stack([frame.astype(np.float32) / np.iinfo(frame.dtype).max for frame in frames])
+        return torch.from_numpy(rgb).to(raw.signal.device).permute(0, 3, 1, 2)

@@ -1,0 +1,41 @@
+"""A pipeline of OpenCV's operators, a black box that stands in for a hardware ISP."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from camprobe.isps.base import BlackBoxIsp
+from camprobe.raw.color import encode_srgb
+from camprobe.raw.frame import RawInfo
+
+_CURVE = (encode_srgb(torch.linspace(0, 1, 65536)) * 255).round().byte().numpy()
+
+
+@dataclass(frozen=True)
+class OpenCv(BlackBoxIsp):
+    """Edge-aware demosaicing, non-local means, CLAHE and an unsharp mask. A setting of 0 skips its step."""
+
+    denoise: float = 5.0
+    local_contrast: float = 1.5
+    sharpen: float = 0.6
+
+    def develop_frame(self, counts: NDArray[np.uint16], info: RawInfo) -> NDArray[np.uint8]:
+        # OpenCV copies its outermost pixels from their neighbours; a margin of one Bayer cell absorbs that.
+        padded = np.pad(counts, 2, mode="reflect")
+        mosaic = cv2.demosaicing(padded, getattr(cv2, f"COLOR_Bayer{info.cfa}2RGB_EA"))[2:-2, 2:-2]
+        gains = np.array(info.white_balance, np.float32) / info.span
+        balanced = ((mosaic.astype(np.float32) - info.black_level) * gains).clip(0, 1)
+        linear = cv2.transform(balanced, np.array(info.color_matrix, np.float32)).clip(0, 1)
+        rgb = _CURVE[(linear * 65535).round().astype(np.uint16)]
+        if self.denoise:
+            rgb = cv2.fastNlMeansDenoising(rgb, None, self.denoise, templateWindowSize=5, searchWindowSize=11)
+        if self.local_contrast:
+            lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB)
+            lab[..., 0] = cv2.createCLAHE(self.local_contrast, (4, 4)).apply(lab[..., 0])
+            rgb = cv2.cvtColor(lab, cv2.COLOR_LAB2RGB)
+        if self.sharpen:
+            rgb = cv2.addWeighted(rgb, 1 + self.sharpen, cv2.GaussianBlur(rgb, (0, 0), 1.0), -self.sharpen, 0)
+        return rgb

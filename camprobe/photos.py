@@ -1,0 +1,73 @@
+"""Photos, read as a viewer shows them."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageCms, ImageOps
+from torch import Tensor
+
+from camprobe.errors import InputError, describe
+
+SUFFIXES = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A photo with its class, and the class to aim at, where these are known.
+
+    `box` (left, top, right, bottom, as fractions of the photo) chooses a part of it.
+    """
+
+    name: str
+    path: Path
+    label: int | None = None
+    target: int | None = None
+    box: tuple[float, float, float, float] | None = None
+
+    def read(self) -> Image.Image:
+        photo = read_photo(self.path)
+        if self.box is None:
+            return photo
+        left, top, right, bottom = (round(part * side) for part, side in zip(self.box, photo.size * 2, strict=True))
+        return photo.crop((left, top, right, bottom))
+
+
+def read_photo(path: Path) -> Image.Image:
+    """Return upright 8-bit sRGB, with any transparency over white. Pillow refuses more than 178 megapixels."""
+    try:
+        with Image.open(path) as file:
+            image = ImageOps.exif_transpose(file)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is not a readable image ({describe(error)}).") from error
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):
+        try:
+            return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB").apply(image)  # type: ignore[arg-type]
+        except ImageCms.PyCMSError:
+            pass  # Viewers ignore a broken profile too.
+    return image.convert("RGB")
+
+
+def fit(photo: Image.Image, size: tuple[int, int]) -> Tensor:
+    """Crop the centre to the shape of `size` (height, width) and resize: 3×H×W in [0, 1]."""
+    return to_tensor(ImageOps.fit(photo, size[::-1], Image.Resampling.BICUBIC))
+
+
+def to_tensor(photo: Image.Image) -> Tensor:
+    return torch.from_numpy(np.array(photo)).permute(2, 0, 1) / 255
+
+
+def to_bytes(rgb: Tensor) -> Tensor:
+    return (rgb.clamp(0, 1) * 255).round().byte().cpu().contiguous()
+
+
+def to_photo(rgb: Tensor) -> Image.Image:
+    """Turn 3×H×W in [0, 1] into an 8-bit image."""
+    return Image.fromarray(to_bytes(rgb).permute(1, 2, 0).numpy())

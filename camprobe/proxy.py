@@ -1,0 +1,99 @@
+"""The differentiable stand-in for a black-box ISP (section 3.1): bilinear demosaicing, then a U-Net."""
+
+import torch
+import torch.nn.functional as F
+from segmentation_models_pytorch.base import SegmentationHead, SegmentationModel
+from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoder
+from torch import Tensor, nn
+
+from camprobe.isps.demosaic import bilinear, pad_to_even
+from camprobe.raw.color import encode_srgb
+from camprobe.raw.frame import Raw
+
+_CELL_CHANNELS = 4 * 4 + 3  # RGB and the mosaic at a cell's four pixels, then `tone_context`
+_CONTEXT_GRID = 8
+
+
+def tone_context(raw: Raw) -> Tensor:
+    """Return the frame's mean brightness, and the local mean and contrast on a grid: B×3×8×8.
+
+    Exposure and tone mapping depend on far more of the frame than a small U-Net, or a training crop, sees.
+    """
+    brightness = encode_srgb(F.avg_pool2d(raw.signal, 2))
+    mean, square = (
+        F.avg_pool2d(F.adaptive_avg_pool2d(x, _CONTEXT_GRID), 3, 1, 1, count_include_pad=False)
+        for x in (brightness, brightness.square())
+    )
+    contrast = ((square - mean.square()).clamp(min=0) + 1e-4).sqrt()
+    return torch.cat([mean.mean((2, 3), keepdim=True).expand_as(mean), mean, 3 * contrast], 1)
+
+
+def spread_context(context: Tensor, size: tuple[int, ...]) -> Tensor:
+    """Resample `tone_context` to one value per Bayer cell of a frame of `size` pixels."""
+    return F.interpolate(context, ((size[0] + 1) // 2, (size[1] + 1) // 2), mode="bilinear")
+
+
+class _Encoder(nn.Module):
+    """Stock encoders open with a large stride, which discards the detail that sets an ISP apart."""
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.out_channels = (_CELL_CHANNELS, *widths)
+        self.stages = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(before, width, 3, stride=2 if level else 1, padding=1),
+                nn.ReLU(inplace=True),
+                nn.Conv2d(width, width, 3, padding=1),
+                nn.ReLU(inplace=True),
+            )
+            for level, (before, width) in enumerate(zip(self.out_channels, widths, strict=False))
+        )
+
+    def forward(self, cells: Tensor) -> list[Tensor]:
+        features = [cells]
+        for stage in self.stages:
+            features.append(stage(features[-1]))
+        return features
+
+
+class _CellUnet(SegmentationModel):
+    """A U-Net on Bayer cells, without BatchNorm, so a frame's output never depends on its batch."""
+
+    requires_divisible_input_shape = False
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.encoder = _Encoder((width, width * 3 // 2, width * 2))
+        self.decoder = UnetDecoder(self.encoder.out_channels, (width * 3 // 2, width), 2, use_norm=False)
+        self.segmentation_head = SegmentationHead(width, 12, kernel_size=1)
+        self.classification_head = None
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_uniform_(module.weight, a=1)
+        for parameter in self.segmentation_head.parameters():
+            nn.init.zeros_(parameter)
+
+
+class Proxy(nn.Module):
+    """Predicts an ISP's output as a correction to the bilinear picture; untrained, it is that picture."""
+
+    def __init__(self, width: int = 16) -> None:
+        super().__init__()
+        self.unet = _CellUnet(width)
+        # ISPs are largely linear filters, which a direct path learns far sooner than a stack of ReLUs.
+        self.filter = nn.Conv2d(_CELL_CHANNELS, 12, 3, padding=1)
+        for parameter in self.filter.parameters():
+            nn.init.zeros_(parameter)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, raw: Raw, context: Tensor | None = None) -> Tensor:
+        """Return B×3×H×W. For a crop, pass its part of the whole frame's `spread_context`."""
+        height, width = raw.signal.shape[-2:]
+        if context is None:
+            context = spread_context(tone_context(raw), (height, width))
+        base = bilinear(raw)
+        pixels = pad_to_even(torch.cat([base, encode_srgb(raw.signal)], 1))
+        cells = torch.cat([F.pixel_unshuffle(pixels, 2), context], 1)
+        cells = (4 * cells - 2).contiguous(memory_format=torch.channels_last)
+        correction = F.pixel_shuffle(self.unet(cells) + self.filter(cells), 2)
+        return base + 0.1 * correction[..., :height, :width]

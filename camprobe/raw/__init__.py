@@ -1,0 +1,1 @@
+"""RAW frames: their metadata, a simulated sensor, and DNG files."""

@@ -1,0 +1,107 @@
+"""Choose the images to attack: those that every camera classifies correctly when clean (section 4.3)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from camprobe.camera import Camera
+from camprobe.cases import Subject
+from camprobe.errors import InputError
+from camprobe.hashing import random_other_class, seed_for
+from camprobe.photos import Scene, to_bytes
+from camprobe.raw.frame import Raw
+from camprobe.raw.sensor import Sensor
+
+_FEWEST_TO_DOUBT = 20  # images before a low accuracy is evidence against the labels
+_LOWEST_CREDIBLE_ACCURACY = 0.1
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """An image that was not attacked, with what each camera took it for."""
+
+    image: str
+    label: int
+    predictions: dict[str, int]
+
+
+@dataclass
+class Selection:
+    """What the clean images showed."""
+
+    attacked: list[str] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+
+    @property
+    def seen(self) -> int:
+        return len(self.attacked) + len(self.left_out)
+
+    def correct(self, camera: str, label_offset: int = 0) -> int:
+        """Count the images that `camera` got right, were every label changed by `label_offset`."""
+        among_left_out = sum(item.predictions[camera] == item.label + label_offset for item in self.left_out)
+        return among_left_out + (0 if label_offset else len(self.attacked))
+
+
+def select(
+    scenes: Iterable[Scene],
+    cameras: Sequence[Camera],
+    sensor: Sensor,
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    batch_size: int = 4,
+    selection: Selection | None = None,
+) -> Iterator[Subject]:
+    """Yield up to `limit` eligible images in the order given, and note all that were seen in `selection`.
+
+    A scene with no label takes the first camera's prediction, and one with no target a random class.
+    """
+    selection = Selection() if selection is None else selection
+    classifier = cameras[0].classifier
+    remaining = iter(scenes)
+    while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
+        seeds = [seed_for(seed, scene.name) for scene in batch]
+        raw = Raw.stack([sensor.expose(scene.read(), own) for scene, own in zip(batch, seeds, strict=True)])
+        on_device = raw.to(classifier.mean.device)
+        pictures = {camera.name: camera.classifier.resize(camera.capture(on_device)) for camera in cameras}
+        outputs = {camera.name: camera.probabilities(pictures[camera.name]).cpu() for camera in cameras}
+        for index, scene in enumerate(batch):
+            if len(selection.attacked) == limit:
+                break
+            clean = {name: output[index].clone() for name, output in outputs.items()}
+            predictions = {name: int(output.argmax()) for name, output in clean.items()}
+            label = predictions[cameras[0].name] if scene.label is None else scene.label
+            if set(predictions.values()) != {label}:
+                selection.left_out.append(LeftOut(scene.name, label, predictions))
+                continue
+            target = scene.target
+            if target is None or target == label:
+                target = random_other_class(label, classifier.classes, seeds[index], "target")
+            selection.attacked.append(scene.name)
+            own = {name: to_bytes(picture[index]) for name, picture in pictures.items()}
+            yield Subject(scene.name, label, target, seeds[index], raw[[index]], clean, own)
+        if selection.seen >= 5 * _FEWEST_TO_DOUBT:
+            _check_labels(selection, cameras)
+    _check_labels(selection, cameras)
+    if not selection.attacked:
+        raise InputError(
+            f"No image is classified correctly by every camera, so none can be attacked. "
+            f"{_accuracies(selection, cameras)} Check the labels, and the output of any camera that scores low."
+        )
+
+
+def _accuracies(selection: Selection, cameras: Sequence[Camera]) -> str:
+    counts = ", ".join(f"{camera.name} {selection.correct(camera.name)}/{selection.seen}" for camera in cameras)
+    return f"Clean accuracy: {counts}."
+
+
+def _check_labels(selection: Selection, cameras: Sequence[Camera]) -> None:
+    """Stop on labels that cannot be this model's: the few images that match would be accidents."""
+    as_given, one_lower = (max(selection.correct(c.name, offset) for c in cameras) for offset in (0, -1))
+    if one_lower > 2 * as_given and one_lower >= selection.seen / 3:
+        cause = f"The labels look 1-based: {one_lower} match if lowered by one. Classes count from 0."
+    elif selection.seen >= _FEWEST_TO_DOUBT and as_given < _LOWEST_CREDIBLE_ACCURACY * selection.seen:
+        cause = "The labels probably belong to another model or class order."
+    else:
+        return
+    raise InputError(f"{_accuracies(selection, cameras)} {cause}")

@@ -1,0 +1,96 @@
+"""The records in a run folder. Each is written after the files that it refers to, so it vouches for them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+from camprobe.camera import Cost
+from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
+from camprobe.files import read_json, read_tensors, safe_name, write_atomic, write_json, write_tensors
+from camprobe.raw.dng import encode_dng, read_dng
+from camprobe.raw.frame import Raw
+from camprobe.selection import LeftOut, Selection
+
+MARKER = "camprobe-run.json"  # says which experiment a folder holds
+
+
+@dataclass(frozen=True)
+class RunStore:
+    folder: Path
+
+    def save_subject(self, subject: Subject) -> None:
+        self._save_raw(clean_path(subject.image), subject.raw)
+        record = self._subject_record(subject.image)
+        for field in ("clean", "pictures"):
+            write_tensors(record.with_suffix(f".{field}.safetensors"), getattr(subject, field))
+        write_json(record, {key: getattr(subject, key) for key in ("image", "label", "target", "seed")})
+
+    def subject(self, image: str) -> Subject:
+        record = self._subject_record(image)
+        clean, pictures = (read_tensors(record.with_suffix(f".{key}.safetensors")) for key in ("clean", "pictures"))
+        return Subject(**read_json(record), raw=read_dng(self.folder / clean_path(image)), clean=clean, pictures=pictures)
+
+    def save_selection(self, selection: Selection) -> None:
+        write_json(self.folder / "manifest.json", asdict(selection))
+
+    def selection(self) -> Selection | None:
+        path = self.folder / "manifest.json"
+        if not path.exists():
+            return None
+        content = read_json(path)
+        return Selection(content["attacked"], [LeftOut(**item) for item in content["left_out"]])
+
+    def save_attempt(self, image: str, victim: str, attempt: Attempt) -> None:
+        self._save_raw(example_path(image, victim), attempt.example)
+        write_json(self._case_record(image, victim, "attack"), {"status": attempt.status, "cost": asdict(attempt.cost)})
+
+    def is_attacked(self, image: str, victim: str) -> bool:
+        return self._case_record(image, victim, "attack").exists()
+
+    def attempt(self, image: str, victim: str) -> Attempt:
+        content = read_json(self._case_record(image, victim, "attack"))
+        return Attempt(read_dng(self.folder / example_path(image, victim)), content["status"], Cost(**content["cost"]))
+
+    def cost(self, image: str, victim: str) -> Cost:
+        return Cost(**read_json(self._case_record(image, victim, "attack"))["cost"])
+
+    def save_verdict(self, verdict: Verdict) -> None:
+        row = verdict.victim_row
+        write_json(self._case_record(row.image, row.victim, "judge"), asdict(verdict))
+
+    def is_judged(self, image: str, victim: str) -> bool:
+        return self._case_record(image, victim, "judge").exists()
+
+    def verdict(self, image: str, victim: str) -> Verdict:
+        content = read_json(self._case_record(image, victim, "judge"))
+        return Verdict(tuple(Row(**row) for row in content["rows"]), content["seconds"])
+
+    def verdicts(self, victim: str) -> Iterator[Verdict]:
+        """Yield the judged cases of one victim, in the manifest's order."""
+        for image in (self.selection() or Selection()).attacked:
+            if self.is_judged(image, victim):
+                yield self.verdict(image, victim)
+
+    def _subject_record(self, image: str) -> Path:
+        return self.folder / "records" / "clean" / f"{safe_name(image)}.json"
+
+    def _case_record(self, image: str, victim: str, stage: str) -> Path:
+        return self.folder / "records" / safe_name(victim) / f"{safe_name(image)}.{stage}.json"
+
+    def _save_raw(self, relative: str, raw: Raw) -> None:
+        write_atomic(self.folder / relative, encode_dng(raw.counts()[0], raw.infos[0]))
+
+
+@dataclass(frozen=True)
+class StoredSubjects(Sequence[Subject]):
+    """Subjects read from a run folder one at a time, so memory does not grow with their number."""
+
+    store: RunStore
+    images: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: int) -> Subject:  # type: ignore[override]
+        return self.store.subject(self.images[index])

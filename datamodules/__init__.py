@@ -1,0 +1,1 @@
+"""Labelled scenes, and the pairs and cases that are made from them."""

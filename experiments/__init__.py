@@ -1,0 +1,1 @@
+"""The command line, the config schema and the recipes that join the stages."""

@@ -1,0 +1,158 @@
+"""From a YAML file and dotted overrides to a checked `Config`, and back."""
+
+import copy
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from camprobe.errors import InputError, suggestion
+from experiments.schema import Config
+from experiments.values import UnknownKey
+
+SHIPPED = Path(__file__).parent / "configs"
+MAX_BYTES = 1_000_000
+_PATH_KEYS = {
+    "output_dir",
+    "cache_dir",
+    "data.root",
+    "data.labels",
+    "data.train_root",
+    "data.train_labels",
+    "classifier.checkpoint",
+}
+
+Overrides = Sequence[tuple[str, Any]]
+
+
+def load_config(source: str | Path, overrides: Overrides = ()) -> Config:
+    """Read a config by path or shipped name. Overrides are (dotted key, value), and the last one wins."""
+    path = find_file(source, SHIPPED, Path())
+    settings = {"name": path.stem} | _read_with_bases(path, ())
+    return _checked(settings, overrides)
+
+
+def overridden(config: Config, overrides: Overrides) -> Config:
+    return _checked(config.model_dump(mode="json"), overrides)
+
+
+def to_yaml(config: Config) -> str:
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.width = 4096
+    writer.dump(config.model_dump(mode="json"), text)
+    return text.getvalue()
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield (dotted key, value) for every leaf."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def parse_value(key: str, text: str) -> Any:
+    """Read an override's value as YAML. W&B's agent spells null as None."""
+    if text == "None":
+        return None
+    if key in _PATH_KEYS and text not in ("null", ""):
+        return text
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        raise InputError(f"--{key}: {text!r} is not a YAML value. {_one_line(error)}") from error
+
+
+def find_file(source: str | Path, shipped: Path, beside: Path, skip: Path | None = None) -> Path:
+    """Look for a YAML file in the folder `beside`, then among the `shipped` ones."""
+    for path in (beside / Path(source).expanduser(), shipped / source, shipped / f"{source}.yaml"):
+        if path.is_file() and path.resolve() != skip:
+            return path.resolve()
+    names = [path.relative_to(shipped).as_posix() for path in shipped.rglob("*.yaml")]
+    raise InputError(f"{source} is neither a file nor a shipped name.{suggestion(str(source), names)}")
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for a config.")
+    try:
+        content = YAML(typ="safe", pure=True).load(path)
+    except (OSError, YAMLError) as error:
+        raise InputError(f"{path} is not valid YAML. {_one_line(error)}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold a mapping of keys to values.")
+    return content
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split("To suppress")[0].split())
+
+
+def _read_with_bases(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
+    if path in visited:
+        raise InputError(f"{path} extends itself.")
+    settings = _anchored(read_yaml(path), "", path.parent)
+    base = settings.pop("extends", None)
+    if base is None:
+        return settings
+    inherited = _read_with_bases(find_file(str(base), SHIPPED, path.parent, skip=path), (*visited, path))
+    replaced = ("isps", "variants")
+    return _merged({key: value for key, value in inherited.items() if key not in replaced or key not in settings}, settings)
+
+
+def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in top.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged
+
+
+def _anchored(value: Any, key: str, folder: Path) -> Any:
+    """Make the paths in a file's settings relative to that file."""
+    if isinstance(value, dict):
+        if key == "variants":
+            return {name: _anchored(variant, "", folder) for name, variant in value.items()}
+        return {name: _anchored(child, f"{key}.{name}".lstrip("."), folder) for name, child in value.items()}
+    if not isinstance(value, str | int) or (key, value) == ("data.labels", "model"):
+        return value
+    is_function = ":" in str(value) and (key == "attack.method" or (key.startswith("isps.") and key.endswith(".function")))
+    return str(folder / Path(str(value)).expanduser()) if key in _PATH_KEYS or is_function else value
+
+
+def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:
+    settings = copy.deepcopy(settings)
+    for key, value in overrides:
+        *parents, last = key.split(".")
+        if parents[:1] == ["isps"] and "isps" not in settings:
+            settings["isps"] = Config().model_dump()["isps"]
+        section = settings
+        for parent in parents:
+            if section.get(parent) is None:
+                section[parent] = {}
+            section = section[parent]
+            if not isinstance(section, dict):
+                raise InputError(f"{key}: {parent} is a single value and has no keys.")
+        section[last] = copy.deepcopy(value)
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(_first_problem(error)) from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    location = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
+    if location[:1] == ["isps"]:
+        del location[2:3]  # pydantic puts the ISP's type here
+    if isinstance(cause, UnknownKey):
+        location.append(cause.key)
+    shown = problem["type"] not in ("missing", "union_tag_invalid", "union_tag_not_found")
+    message = str(cause) if cause else problem["msg"] + (f", got {problem['input']!r:.80}" if shown else "")
+    return f"{'.'.join(location)}: {message}" if location else message

@@ -1,0 +1,253 @@
+"""Every config key, with its default and its limits. docs/config.md describes them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_cache_path
+from pydantic import Field, field_validator, model_validator
+
+from camprobe.errors import suggestion
+from experiments.values import (
+    Count,
+    Fraction,
+    FunctionReference,
+    Name,
+    NonNegative,
+    Positive,
+    Section,
+    UserPath,
+    absolute_reference,
+    lower_case,
+    upper_case,
+)
+
+MAX_SENSOR_PIXELS = 16_000_000
+
+Start = Literal["uniform", "zero"]
+Triple = tuple[float, float, float]
+
+
+class Data(Section):
+    root: UserPath | None = None
+    labels: Literal["model"] | UserPath | None = Field(None, union_mode="left_to_right")
+    train_root: UserPath | None = None
+    train_labels: UserPath | None = None
+    limit: Count | None = None
+    batch_size: Count = 4
+
+    @model_validator(mode="after")
+    def _labels_need_photos(self) -> Self:
+        if self.root is None and isinstance(self.labels, Path):
+            raise ValueError("labels is set, but root is not")
+        if self.train_root is None and self.train_labels:
+            raise ValueError("train_labels is set, but train_root is not")
+        return self
+
+
+class Sensor(Section):
+    size: tuple[Annotated[Count, Field(ge=32)], Annotated[Count, Field(ge=32)]] = (224, 224)
+    cfa: Annotated[Literal["RGGB", "BGGR", "GRBG", "GBRG"], upper_case] = "RGGB"
+    bit_depth: Annotated[Count, Field(ge=8, le=16)] = 16
+    black_level: Annotated[int, Field(ge=0)] = 0
+    white_balance: tuple[Positive, Positive, Positive] = (2.0, 1.0, 1.6)
+    color_matrix: tuple[Triple, Triple, Triple] = ((1.6, -0.45, -0.15), (-0.25, 1.5, -0.25), (0.0, -0.5, 1.5))
+    shot_noise: NonNegative = 0.0
+    read_noise: NonNegative = 0.0
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _side_means_square(cls, size: object) -> object:
+        return size if isinstance(size, list | tuple) else (size, size)
+
+    @field_validator("size")
+    @classmethod
+    def _within_limit(cls, size: tuple[int, int]) -> tuple[int, int]:
+        if size[0] * size[1] > MAX_SENSOR_PIXELS:
+            raise ValueError(f"{size[0]}×{size[1]} is above the limit of {MAX_SENSOR_PIXELS // 10**6} megapixels")
+        return size
+
+    @field_validator("white_balance")
+    @classmethod
+    def _no_channel_clips_early(cls, gains: Triple) -> Triple:
+        # RAW developers rescale the gains like this, and would otherwise disagree on the exposure.
+        if min(gains) != 1:
+            scaled = [round(gain / min(gains), 4) for gain in gains]
+            raise ValueError(f"the smallest gain must be 1; the same balance is {scaled}")
+        return gains
+
+    @field_validator("color_matrix")
+    @classmethod
+    def _keeps_white(cls, matrix: tuple[Triple, Triple, Triple]) -> tuple[Triple, Triple, Triple]:
+        (a, b, c), (d, e, f), (g, h, i) = matrix
+        if not all(abs(sum(row) - 1) < 0.01 for row in matrix):
+            raise ValueError("each row must sum to 1, so that white stays white")
+        if abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) < 1e-3:
+            raise ValueError("the matrix has no inverse")
+        return matrix
+
+    @model_validator(mode="after")
+    def _black_below_white(self) -> Self:
+        if self.black_level >= 2**self.bit_depth - 1:
+            raise ValueError(f"black_level must be below white, which is {2**self.bit_depth - 1}")
+        return self
+
+
+class DemosaicIsp(Section):
+    type: Literal["demosaic"]
+
+
+class BilateralIsp(Section):
+    type: Literal["bilateral"]
+    kernel_size: Literal[3, 5, 7, 9] = 5
+    sigma_color: Positive = 0.1
+    sigma_space: Positive = 1.5
+
+
+class LibRawIsp(Section):
+    type: Literal["libraw"]
+    median_passes: Annotated[int, Field(ge=0, le=10)] = 1
+
+
+class OpenCvIsp(Section):
+    type: Literal["opencv"]
+    denoise: NonNegative = 5.0
+    local_contrast: NonNegative = 1.5
+    sharpen: NonNegative = 0.6
+
+
+class PythonIsp(Section):
+    type: Literal["python"]
+    function: FunctionReference
+    workers: Count = 1
+
+
+Isp = Annotated[DemosaicIsp | BilateralIsp | LibRawIsp | OpenCvIsp | PythonIsp, Field(discriminator="type")]
+
+
+class Training(Section):
+    images: Annotated[Count, Field(ge=20)] = 1000
+    steps: Count = 120
+    batch_size: Count = 8
+    learning_rate: Positive = 3e-4
+    stages: Count | None = 2
+    distillation: Annotated[float, Field(ge=0, le=1)] = 0.9
+    validations: Count = 3
+
+
+class Classifier(Section):
+    model: str = "resnet101.tv_in1k"
+    checkpoint: UserPath | None = None
+    classes: Annotated[Count, Field(ge=2)] | None = None
+    finetune: Annotated[Literal["none", "shared", "per_isp"], lower_case] = "none"
+    training: Training = Training()
+
+
+class LocalProxy(Section):
+    copies: Count = 3
+    attack_steps: Count = 5
+    step_size: Fraction | None = None
+    start: Start = "uniform"
+    loss: Literal["picture", "change"] = "picture"
+    steps_per_image: Count = 50
+    learning_rate: Positive = 2e-3
+
+
+class Proxy(Section):
+    kind: Annotated[Literal["none", "global", "local"], lower_case] = "global"
+    width: Annotated[Count, Field(ge=2, le=256)] = 16
+    images: Annotated[Count, Field(ge=2)] = 64
+    steps: Count = 400
+    learning_rate: Positive = 3e-3
+    coarse_weight: NonNegative = 0.0
+    local: LocalProxy = LocalProxy()
+
+
+class Alternating(Section):
+    schedule: Literal["constant", "decaying"] = "constant"
+
+
+class Joint(Alternating):
+    protection_weight: NonNegative = 1.0
+
+
+class Anchored(Section):
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
+
+
+class Offset(Anchored):
+    victim_clearance: NonNegative = 8.0
+    protected_clearance: NonNegative = 2.5
+
+
+METHODS = ("alternating", "joint", "anchored", "offset")
+
+
+class Attack(Section):
+    method: str = "anchored"
+    camera_specific: bool = True
+    victims: Annotated[list[Name], Field(min_length=1)] | None = None
+    epsilon: Fraction = 2000 / 65535
+    step_size: Fraction | None = None
+    steps: Count | None = None
+    start: Start | None = None
+    alternating: Alternating = Alternating()
+    joint: Joint = Joint()
+    anchored: Anchored = Anchored()
+    offset: Offset = Offset()
+    options: dict[str, Any] = {}
+
+    @field_validator("method")
+    @classmethod
+    def _known_or_file(cls, method: str) -> str:
+        if method.lower() in METHODS:
+            return method.lower()
+        if ":" not in method:
+            raise ValueError(f"use {', '.join(METHODS)} or file.py:function.{suggestion(method, METHODS)}")
+        return absolute_reference(method)
+
+    @field_validator("victims", mode="before")
+    @classmethod
+    def _one_name_means_a_list(cls, victims: object) -> object:
+        return [victims] if isinstance(victims, str) else victims
+
+
+class Wandb(Section):
+    project: str = "camprobe"
+    entity: str | None = None
+    name: Name | None = None
+    group: Name | None = None
+    images: bool = False
+    system_info: bool = False
+
+
+class Config(Section):
+    name: Name = "run"
+    output_dir: UserPath | None = None
+    cache_dir: UserPath = Field(default_factory=lambda: user_cache_path("camprobe"))
+    seed: int = 0
+    data: Data = Data()
+    sensor: Sensor = Sensor()
+    isps: Annotated[dict[Name, Isp], Field(min_length=1)] = Field(
+        {name: {"type": name} for name in ("libraw", "opencv", "bilateral", "demosaic")}, validate_default=True
+    )
+    classifier: Classifier = Classifier()
+    proxy: Proxy = Proxy()
+    attack: Attack = Attack()
+    trainer: dict[str, Any] = {}
+    wandb: Wandb = Wandb()
+    published: Literal["table1a", "table1b"] | None = None
+    needs_data: bool = False
+    variants: dict[Name, dict[str, Any]] = {}
+
+    @property
+    def victims(self) -> list[str]:
+        return list(dict.fromkeys(self.attack.victims or self.isps))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for victim in self.victims:
+            if victim not in self.isps:
+                raise ValueError(f"attack.victims: {victim!r} is not among the isps.{suggestion(victim, self.isps)}")
+        if self.needs_data and self.data.root is None:
+            raise ValueError("data.root: this config needs labelled photos. Add --data.root=FOLDER")
+        return self

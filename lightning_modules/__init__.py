@@ -1,0 +1,1 @@
+"""Proxies, classifiers and the attack evaluation loop as LightningModules, with their metrics."""

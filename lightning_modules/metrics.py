@@ -1,0 +1,123 @@
+"""The paper's three rates (section 5.1) as torchmetrics, fed with the judge's verdicts."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torchmetrics import Metric
+
+from camprobe.cases import Verdict
+from camprobe.rates import Rate, Rates, Transfer, VictimRates
+
+
+class CaseRate(Metric):
+    """The share of cases with some outcome, for one victim or for all.
+
+    `compute` returns hits, total, rate, and the low and high end of the 95% Wilson interval.
+    """
+
+    is_differentiable = False
+    full_state_update = False
+    counts: Tensor
+
+    def __init__(self, victim: str | None = None) -> None:
+        super().__init__()
+        self.victim = victim
+        self.add_state("counts", torch.zeros(2, dtype=torch.long), dist_reduce_fx="sum")
+
+    @abstractmethod
+    def outcomes(self, verdict: Verdict) -> list[bool]: ...
+
+    def update(self, verdicts: Iterable[Verdict]) -> None:
+        mine = (verdict for verdict in verdicts if self.victim in (None, verdict.victim_row.victim))
+        outcomes = [outcome for verdict in mine for outcome in self.outcomes(verdict)]
+        self.counts += self.counts.new_tensor([sum(outcomes), len(outcomes)])
+
+    def compute(self) -> dict[str, Tensor]:
+        rate = Rate.of(*self.counts.tolist())
+        return {key: torch.tensor(value, dtype=torch.float64) for key, value in vars(rate).items()}
+
+    def rate(self) -> Rate:
+        result = self.compute()
+        return Rate.of(int(result["hits"]), int(result["total"]))
+
+
+class SuccessRate(CaseRate):
+    """The victim gives the target class."""
+
+    higher_is_better = True
+
+    def outcomes(self, verdict: Verdict) -> list[bool]:
+        return [verdict.success]
+
+
+class TargetedSuccessRate(CaseRate):
+    """Success, while every other camera keeps its prediction and its confidence within 0.15."""
+
+    higher_is_better = True
+
+    def outcomes(self, verdict: Verdict) -> list[bool]:
+        return [verdict.targeted_success]
+
+
+class TransferRate(CaseRate):
+    """Another camera (`camera`, or each in turn) is wrong; with `to_target`, it gives the target class."""
+
+    higher_is_better = False
+
+    def __init__(self, victim: str | None = None, camera: str | None = None, *, to_target: bool = False) -> None:
+        super().__init__(victim)
+        self.camera = camera
+        self.to_target = to_target
+
+    def outcomes(self, verdict: Verdict) -> list[bool]:
+        rows = (row for row in verdict.other_rows if self.camera in (None, row.camera))
+        return [row.prediction == row.target if self.to_target else row.prediction != row.label for row in rows]
+
+
+class RateTable(nn.Module):
+    """Every rate of a run: pooled over victims, and cell by cell."""
+
+    def __init__(self, victims: Sequence[str], cameras: Sequence[str]) -> None:
+        super().__init__()
+        self.others = {victim: [camera for camera in cameras if camera != victim] for victim in victims}
+        self.by_path: dict[tuple[str, ...], CaseRate] = {
+            ("success_rate",): SuccessRate(),
+            ("targeted_success_rate",): TargetedSuccessRate(),
+            ("transfer_rate",): TransferRate(),
+        }
+        for victim, others in self.others.items():
+            self.by_path["victims", victim, "success_rate"] = SuccessRate(victim)
+            self.by_path["victims", victim, "targeted_success_rate"] = TargetedSuccessRate(victim)
+            for camera in others:
+                cell = "victims", victim, "transfer", camera
+                self.by_path[*cell, "to_target"] = TransferRate(victim, camera, to_target=True)
+                self.by_path[*cell, "misclassified"] = TransferRate(victim, camera)
+        self.metrics = nn.ModuleList(self.by_path.values())
+
+    def update(self, verdicts: Sequence[Verdict]) -> None:
+        for metric in self.by_path.values():
+            metric.update(verdicts)
+
+    def reset(self) -> None:
+        for metric in self.by_path.values():
+            metric.reset()
+
+    def compute(self) -> Rates:
+        """Sum over the ranks, all of which must call this."""
+        rates = {path: metric.rate() for path, metric in self.by_path.items()}
+
+        def transfer(victim: str, camera: str) -> Transfer:
+            cell = "victims", victim, "transfer", camera
+            return Transfer(rates[*cell, "to_target"], rates[*cell, "misclassified"])
+
+        victims = {
+            victim: VictimRates(
+                rates["victims", victim, "success_rate"],
+                rates["victims", victim, "targeted_success_rate"],
+                {camera: transfer(victim, camera) for camera in others},
+            )
+            for victim, others in self.others.items()
+        }
+        return Rates(rates["success_rate",], rates["targeted_success_rate",], rates["transfer_rate",], victims)
