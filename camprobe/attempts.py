@@ -26,12 +26,14 @@ class Attacker:
         *,
         camera_specific: bool = True,
         batch_size: int = 4,
+        record_promises: bool = False,
     ) -> None:
         self.cameras = cameras
         self.attack = attack
         self.epsilon = epsilon
         self.camera_specific = camera_specific
         self.batch_size = batch_size
+        self.record_promises = record_promises
         self._copies: list[Camera] = []
 
     # Lightning's test loops run in inference mode, which `enable_grad` alone does not undo.
@@ -58,15 +60,26 @@ class Attacker:
             example, status = (
                 accept(subject.raw, signal[[index]], self.epsilon) if well_formed else (subject.raw, "wrong_shape")
             )
-            attempts.append(Attempt(example, "model_changed" if changed else status, cost.share(index, len(subjects))))
+            promises = self._promises(example, subject.label) if self.record_promises and not changed else {}
+            status = "model_changed" if changed else status
+            attempts.append(Attempt(example, status, cost.share(index, len(subjects)), promises))
         return attempts
+
+    @torch.no_grad()
+    def _promises(self, example: Raw, label: int) -> dict[str, tuple[int, float]]:
+        promises = {}
+        for camera in self._copies:
+            if camera.proxy is not None:
+                output = camera.probabilities(camera.surrogate(example.to(camera.classifier.mean.device)))[0]
+                promises[camera.name] = int(output.argmax()), float(output[label])
+        return promises
 
 
 def accelerated(cameras: Sequence[Camera]) -> list[Camera]:
     """Copy the cameras with faster classifiers; cameras that shared one still do."""
     fast = {classifier: classifier.accelerated() for classifier in {camera.classifier for camera in cameras}}
     return [
-        replace(camera, classifier=fast[camera.classifier], proxy=copy.deepcopy(camera.proxy)) for camera in cameras
+        replace(camera, classifier=fast[camera.classifier], proxy=copy.deepcopy(camera.proxy), cost=Cost()) for camera in cameras
     ]
 
 

@@ -1,6 +1,6 @@
 """The records that pass between the stages: subject, attempt and result row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from torch import Tensor
@@ -42,11 +42,16 @@ class CaseBatch:
 
 @dataclass(frozen=True)
 class Attempt:
-    """What an attack made of one subject for one victim, rounded to what a file holds."""
+    """What an attack made of one subject for one victim, rounded to what a file holds.
+
+    `promises` is a diagnosis and never a result: for each camera with a proxy, the prediction and the
+    label's confidence if that proxy were the ISP.
+    """
 
     example: Raw
     status: Status
     cost: Cost
+    promises: dict[str, tuple[int, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,12 @@ class Verdict:
     def targeted_success(self) -> bool:
         """Success, with every other camera unaffected (section 5.1)."""
         return self.success and all(map(unaffected, self.other_rows))
+
+    @property
+    def outcome(self) -> str:
+        if self.victim_row.status != "ok":
+            return "refused"
+        return "targeted success" if self.targeted_success else "success, not specific" if self.success else "failure"
 
 
 CONFIDENCE_TOLERANCE = 0.15

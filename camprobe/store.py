@@ -43,14 +43,20 @@ class RunStore:
 
     def save_attempt(self, image: str, victim: str, attempt: Attempt) -> None:
         self._save_raw(example_path(image, victim), attempt.example)
-        write_json(self._case_record(image, victim, "attack"), {"status": attempt.status, "cost": asdict(attempt.cost)})
+        record = {"status": attempt.status, "cost": asdict(attempt.cost), "promises": attempt.promises}
+        write_json(self._case_record(image, victim, "attack"), record)
 
     def is_attacked(self, image: str, victim: str) -> bool:
         return self._case_record(image, victim, "attack").exists()
 
     def attempt(self, image: str, victim: str) -> Attempt:
         content = read_json(self._case_record(image, victim, "attack"))
-        return Attempt(read_dng(self.folder / example_path(image, victim)), content["status"], Cost(**content["cost"]))
+        example = read_dng(self.folder / example_path(image, victim))
+        return Attempt(example, content["status"], Cost(**content["cost"]), self.promises(image, victim))
+
+    def promises(self, image: str, victim: str) -> dict[str, tuple[int, float]]:
+        stored = read_json(self._case_record(image, victim, "attack"))["promises"]
+        return {camera: (prediction, confidence) for camera, (prediction, confidence) in stored.items()}
 
     def cost(self, image: str, victim: str) -> Cost:
         return Cost(**read_json(self._case_record(image, victim, "attack"))["cost"])

@@ -76,6 +76,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
         camera_specific=config.attack.camera_specific,
         batch_size=config.data.batch_size,
         store=store,
+        record_promises=config.attack.method in ("alternating", "joint"),
     )
     description = describe_run(plan, selection, reports, marker.training_seconds)
     outputs = RunOutputs(store, list(cameras.values()), description, upload_images=config.wandb.images)

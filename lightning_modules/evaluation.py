@@ -37,12 +37,13 @@ class AttackEvaluation(LightningModule):
         camera_specific: bool = True,
         batch_size: int = 4,
         store: RunStore | None = None,
+        record_promises: bool = False,
     ) -> None:
         super().__init__()
         names = [camera.name for camera in cameras]
         self.cameras = cameras
         self.networks = modules_of(cameras)
-        self.attacker = Attacker(cameras, attack, epsilon, camera_specific=camera_specific, batch_size=batch_size)
+        self.attacker = Attacker(cameras, attack, epsilon, camera_specific=camera_specific, batch_size=batch_size, record_promises=record_promises)
         self.table = RateTable(victims or names, names)
         self.store = store
 

@@ -93,11 +93,6 @@ class Raw:
         values = [getattr(info, field) for info in self.infos]
         return torch.tensor(values, dtype=torch.float32, device=self.signal.device)
 
-    @classmethod
-    def from_plain(cls, fields: dict[str, Any]) -> Self:
-        """Rebuild from JSON, which turns tuples into lists."""
-        return cls(**{key: _as_tuples(value) for key, value in fields.items()})
-
     @property
     def spans(self) -> Tensor:
         """Counts from black to white, B×1×1×1."""

@@ -1,0 +1,42 @@
+"""A figure like the paper's Figure 3: what a proxy promises for an example, beside what the real ISP does."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+
+from callbacks.gallery import develop
+from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
+from camprobe.camera import Camera
+from camprobe.imagenet import class_name
+from camprobe.store import RunStore
+
+
+def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> None:
+    """Draw a row for each named run with its victim, on the first shared image where they most disagree."""
+    outcomes = [
+        {verdict.victim_row.image: verdict.success for verdict in store.verdicts(camera.name)}
+        for store, camera in runs.values()
+    ]
+    shared = [image for image in outcomes[0] if all(image in others for others in outcomes)]
+    if not shared:
+        return
+    image = max(shared, key=lambda image: (len({run[image] for run in outcomes}), outcomes[0][image]))
+    with drawing(path, 7.5, 2.9 * len(runs) + 0.3) as figure:
+        grid = figure.subplots(len(runs), 3, squeeze=False)
+        for (name, (store, camera)), run, axes in zip(runs.items(), outcomes, grid, strict=True):
+            example, row = store.attempt(image, camera.name).example, store.verdict(image, camera.name).victim_row
+            with torch.no_grad():
+                promised = camera.classifier.resize(camera.surrogate(example))
+            confidence, prediction = camera.probabilities(promised)[0].max(0)
+            score = f"{sum(run[image] for image in shared)} of {len(shared)} succeed"
+            panel(axes[0], mosaic_picture(example), f"{short(name)}: adversarial RAW\n({score})")
+            views = (
+                ("its proxy", promised[0], int(prediction), float(confidence)),
+                (f"the real {short(camera.name)}", develop(camera, example), row.prediction, row.prediction_confidence),
+            )
+            for place, (source, picture, index, sure) in zip(axes[1:], views, strict=True):
+                says = f"{source}\n{short(class_name(index, camera.classifier.classes))} {sure:.0%}"
+                panel(place, picture, says, FOOLED if index == row.target else PLAIN)
+        label, target = (class_name(index, camera.classifier.classes) for index in (row.label, row.target))
+        figure.suptitle(f"Label: {label}. Target: {target}.", weight="bold")

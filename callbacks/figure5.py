@@ -1,0 +1,44 @@
+"""A figure like the paper's Figure 5: one example per victim, as every camera develops and classifies it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import SubFigure
+
+from callbacks.gallery import develop
+from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
+from camprobe.camera import Camera
+from camprobe.cases import Verdict
+from camprobe.imagenet import class_name
+from camprobe.store import RunStore
+
+_GAIN = 3  # by which the change after an ISP is magnified
+
+
+def draw_figure5(path: Path, store: RunStore, cameras: Sequence[Camera], victims: Sequence[str], method: str) -> None:
+    """Show each victim's first targeted success on an image not yet shown, or else its nearest to one."""
+    chosen: list[Verdict] = []
+    for victim in victims:
+        shown = {verdict.victim_row.image for verdict in chosen}
+        ranked = ((v.targeted_success, v.success, v.victim_row.image not in shown, v) for v in store.verdicts(victim))
+        chosen.append(max(ranked, key=lambda entry: entry[:3])[3])
+    with drawing(path, 2.1 * (len(cameras) + 1), 4.9 * len(victims)) as figure:
+        for part, verdict in zip(np.ravel(figure.subfigures(len(victims), 1)), chosen, strict=True):
+            _draw_case(part, store, cameras, verdict, method)
+
+
+def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verdict: Verdict, method: str) -> None:
+    own, classes = verdict.victim_row, cameras[0].classifier.classes
+    subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
+    names = (short(class_name(index, classes)) for index in (own.label, own.target))
+    part.suptitle("Attack on {} ({}): {} → {}; {}".format(short(own.victim), method, *names, verdict.outcome), weight="bold")
+    top, bottom = part.subplots(2, len(cameras) + 1)
+    change = (example.signal - subject.raw.signal)[0]
+    panel(top[0], mosaic_picture(example), "adversarial RAW")
+    panel(bottom[0], 0.5 + change / (2 * max(own.linf, 1e-9)), f"change in RAW, peak {own.linf:.2%}")
+    for camera, row, above, below in zip(cameras, verdict.rows, top[1:], bottom[1:], strict=True):
+        picture = develop(camera, example)
+        says = f"{short(class_name(row.prediction, classes))} {row.prediction_confidence:.0%}"
+        panel(above, picture, f"{short(camera.name)}\n{says}", PLAIN if row.prediction == row.label else FOOLED)
+        panel(below, 0.5 + _GAIN * (picture - subject.pictures[camera.name] / 255), f"change in RGB ×{_GAIN}")

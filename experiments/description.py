@@ -1,0 +1,139 @@
+"""Put a run into words: its facts, the caption of its tables, and the notices that go with its rates."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from callbacks.description import Description
+from camprobe.attacks.problem import budget_counts
+from camprobe.isps.base import DifferentiableIsp
+from camprobe.selection import Selection
+from datamodules.scenes import MODEL_LABELLED
+from experiments.plan import Plan
+from experiments.schema import METHODS, LocalProxy
+
+_LIBRARIES = (
+    "camprobe",
+    "torch",
+    "pytorch-lightning",
+    "torchmetrics",
+    "timm",
+    "segmentation-models-pytorch",
+    "kornia",
+    "wandb",
+    "rawpy",
+    "opencv-python-headless",
+)
+_METHODS = {
+    "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
+    "joint": "the paper's Algorithm 2, joint (Eq. 6), with no ISP query",
+    "anchored": "anchored (ours, not the paper's), which queries the ISPs at every step",
+    "offset": "offset (ours, not the paper's), with no ISP query",
+}
+_FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all ISPs", "per_isp": "fine-tuned per ISP"}
+_AS_PRINTED = {"steps": 30, "step_size": 50 / 65535, "start": "uniform", "schedule": "constant"}
+_PAPER_ACCURACY = 0.7
+
+
+def describe_run(
+    plan: Plan, selection: Selection, reports: dict[str, Any], training_seconds: float
+) -> Description:
+    config, attack = plan.config, plan.config.attack
+    facts = {
+        "method": _method_name(plan),
+        "method_settings": plan.attack.keywords,
+        "camera_specific": attack.camera_specific,
+        "epsilon": attack.epsilon,
+        "model": config.classifier.model,
+        "checkpoint": config.classifier.checkpoint and config.classifier.checkpoint.name,
+        "finetune": config.classifier.finetune,
+        "proxy": config.proxy.kind if plan.proxied else "none",
+        "label_source": plan.inputs.label_source,
+        "data": plan.inputs.source,
+        "training_data": plan.inputs.training_source,
+        **reports,
+        "versions": {library: version(library) for library in _LIBRARIES},
+    }
+    # An attack that queries the ISP, or that we know nothing of, reproduces nothing.
+    comparable = attack.method in ("alternating", "joint", "offset")
+    matches = config.published == ("table1b" if attack.camera_specific else "table1a")
+    return Description(
+        name=config.name,
+        selection=selection,
+        classes=plan.classifier.classes,
+        caption=_caption(plan, selection),
+        facts=facts,
+        notices=tuple(notices(plan, selection)),
+        training_seconds=training_seconds,
+        published=config.published if comparable and matches else None,
+    )
+
+
+def notices(plan: Plan, selection: Selection) -> list[str]:
+    config, found = plan.config, []
+    if config.data.root is None:
+        found.append("These are built-in photos. Give your own with --data.root=FOLDER.")
+    if plan.inputs.label_source == MODEL_LABELLED:
+        found.append("The photos are model-labelled: each label is the model's own clean prediction.")
+    if plan.inputs.training and config.data.root is None and config.data.train_root is None:
+        found.append("Training used crops of the attacked photos, so it only demonstrates the stages.")
+    if selection.left_out:
+        found.append(
+            f"{len(selection.left_out)} of {selection.seen} images were left out, "
+            "since at least one camera misclassifies them when clean."
+        )
+    if config.data.limit and len(selection.attacked) < config.data.limit and config.data.root:
+        found.append(f"data.limit is {config.data.limit}, but only {len(selection.attacked)} images are eligible.")
+    if plan.inputs.label_source != MODEL_LABELLED:
+        found += [
+            f"Camera {name} classifies {selection.correct(name)} of {selection.seen} clean images correctly, "
+            "which is under the paper's 70%."
+            for name in plan.isps
+            if selection.correct(name) < _PAPER_ACCURACY * selection.seen
+        ]
+    return found
+
+
+def _method_name(plan: Plan) -> str:
+    method = plan.config.attack.method
+    return method if method in METHODS else Path(method).name
+
+
+def _caption(plan: Plan, selection: Selection) -> str:
+    config, attack, span = plan.config, plan.config.attack, plan.sensor.info.span
+    method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
+    if attack.method in ("alternating", "joint") and not attack.camera_specific:
+        method = "the paper's Eq. 3, with no ISP query"
+    black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.isps.values())
+    weights = f" ({config.classifier.checkpoint.name})" if config.classifier.checkpoint else ""
+    departures = _departures(plan)
+    sentences = [
+        f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
+        f"Method: {method}",
+        departures and f"Beyond the printed algorithm: {', '.join(departures)}",
+        black_boxes and f"Proxies: {config.proxy.kind if plan.proxied else 'none'}",
+        f"Budget: {budget_counts(attack.epsilon, span)}/{span} of the linear RAW range",
+        f"Classifier: {config.classifier.model}{weights}, {_FINETUNING[config.classifier.finetune]}",
+        f"Simulated {plan.sensor.size[0]}×{plan.sensor.size[1]} sensor",
+        f"{len(selection.attacked)} of {selection.seen} images attacked"
+        + (", model-labelled" if plan.inputs.label_source == MODEL_LABELLED else ""),
+    ]
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _departures(plan: Plan) -> list[str]:
+    """Name the settings of a query-free run that the paper does not have."""
+    proxy, method = plan.config.proxy, plan.config.attack.method
+    found = {}
+    if method in ("alternating", "joint"):
+        found = {key: plan.attack.keywords[key] for key in _AS_PRINTED}
+        found = {key: value for key, value in found.items() if value != _AS_PRINTED[key]}
+    elif method != "offset":
+        return []
+    if plan.proxied and proxy.coarse_weight:
+        found["proxy.coarse_weight"] = proxy.coarse_weight
+    if plan.proxied and proxy.kind == "local":
+        for key in ("start", "loss"):
+            if getattr(proxy.local, key) != getattr(LocalProxy(), key):
+                found[f"proxy.local.{key}"] = getattr(proxy.local, key)
+    return [f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in found.items()]
