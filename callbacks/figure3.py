@@ -25,7 +25,10 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
     with drawing(path, 7.5, 2.9 * len(runs) + 0.3) as figure:
         grid = figure.subplots(len(runs), 3, squeeze=False)
         for (name, (store, camera)), run, axes in zip(runs.items(), outcomes, grid, strict=True):
-            example, row = store.attempt(image, camera.name).example, store.verdict(image, camera.name).victim_row
+            example, row = (
+                store.attempt(image, camera.name).example,
+                store.verdict(image, camera.name).victim_row,
+            )
             with torch.no_grad():
                 promised = camera.classifier.resize(camera.surrogate(example))
             confidence, prediction = camera.probabilities(promised)[0].max(0)
@@ -33,7 +36,12 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
             panel(axes[0], mosaic_picture(example), f"{short(name)}: adversarial RAW\n({score})")
             views = (
                 ("its proxy", promised[0], int(prediction), float(confidence)),
-                (f"the real {short(camera.name)}", develop(camera, example), row.prediction, row.prediction_confidence),
+                (
+                    f"the real {short(camera.name)}",
+                    develop(camera, example),
+                    row.prediction,
+                    row.prediction_confidence,
+                ),
             )
             for place, (source, picture, index, sure) in zip(axes[1:], views, strict=True):
                 says = f"{source}\n{short(class_name(index, camera.classifier.classes))} {sure:.0%}"

@@ -32,7 +32,10 @@ def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verd
     own, classes = verdict.victim_row, cameras[0].classifier.classes
     subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
     names = (short(class_name(index, classes)) for index in (own.label, own.target))
-    part.suptitle("Attack on {} ({}): {} → {}; {}".format(short(own.victim), method, *names, verdict.outcome), weight="bold")
+    part.suptitle(
+        "Attack on {} ({}): {} → {}; {}".format(short(own.victim), method, *names, verdict.outcome),
+        weight="bold",
+    )
     top, bottom = part.subplots(2, len(cameras) + 1)
     change = (example.signal - subject.raw.signal)[0]
     panel(top[0], mosaic_picture(example), "adversarial RAW")

@@ -27,7 +27,10 @@ def matrix(rates: Rates, cameras: Sequence[str], caption: str) -> Table:
 def intervals(rates: Rates, caption: str) -> Table:
     rows = []
     for victim, own in rates.victims.items():
-        named = [(victim, "success", own.success_rate), (victim, "targeted success", own.targeted_success_rate)]
+        named = [
+            (victim, "success", own.success_rate),
+            (victim, "targeted success", own.targeted_success_rate),
+        ]
         for camera, transfer in own.transfer.items():
             named += [(camera, "transfer to target", transfer.to_target)]
             named += [(camera, "misclassified", transfer.misclassified)]

@@ -26,7 +26,12 @@ class RunOutputs(Callback):
     """For a module with `rates`. Pictures of the user's photos go to W&B only with `upload_images`."""
 
     def __init__(
-        self, store: RunStore, cameras: Sequence[Camera], description: Description, *, upload_images: bool = False
+        self,
+        store: RunStore,
+        cameras: Sequence[Camera],
+        description: Description,
+        *,
+        upload_images: bool = False,
     ) -> None:
         self.store = store
         self.cameras = cameras
@@ -48,7 +53,14 @@ class RunOutputs(Callback):
         (published or table).save(folder / "tables", "matrix")
         intervals(rates, description.caption).save(folder / "tables", "intervals")
         draw_figure5(figure, store, self.cameras, victims, description.facts["method"])
-        write_report(folder / "report.html", description, rates, summary, gallery(store, self.cameras, victims), published)
+        write_report(
+            folder / "report.html",
+            description,
+            rates,
+            summary,
+            gallery(store, self.cameras, victims),
+            published,
+        )
         write_json(folder / "summary.json", summary)  # last, so that it vouches for the others
 
         if isinstance(trainer.logger, WandbLogger):
@@ -57,7 +69,9 @@ class RunOutputs(Callback):
             columns = [table.header[0], *(f"camera {name}" for name in names), table.header[-1]]
             media = {"figure5": wandb.Image(str(figure))} if self.upload_images else {}
             run.log({"matrix": wandb.Table(columns, [list(row) for row in table.rows]), **media})
-            run.summary.update({f"{key}/{name}": value for key in ("images", "seconds") for name, value in summary[key].items()})
+            run.summary.update(
+                {f"{key}/{name}": value for key in ("images", "seconds") for name, value in summary[key].items()}
+            )
         (published or table).show()
         say(finding(rates))
         if refused := sum(entry["refused"] for entry in summary["victims"].values()):

@@ -26,7 +26,11 @@ def beside_published(ours: Table, name: str) -> Table:
     """Append the paper's rows, under their own header, to our matrix."""
     header = [f"PUBLISHED, Table {name.removeprefix('table')}", *_ISPS, "targeted success"]
     rows = [
-        [f"{isp} (published)", *(" || ".join(f"{value:.1f}%" for value in cell) for cell in row), _TARGETED_SUCCESS[name]]
+        [
+            f"{isp} (published)",
+            *(" || ".join(f"{value:.1f}%" for value in cell) for cell in row),
+            _TARGETED_SUCCESS[name],
+        ]
         for isp, row in zip(_ISPS, _CELLS[name], strict=True)
     ]
     width = max(len(header), len(ours.header))

@@ -14,7 +14,11 @@ COLUMNS = tuple(field.name for field in fields(Row))
 
 def cells(row: Row) -> dict[str, object]:
     """Return a row as it stands in the file. A guarded image name is still a path to that image."""
-    return asdict(row) | {"image": as_text(row.image, "./"), "victim": as_text(row.victim), "camera": as_text(row.camera)}
+    return asdict(row) | {
+        "image": as_text(row.image, "./"),
+        "victim": as_text(row.victim),
+        "camera": as_text(row.camera),
+    }
 
 
 def write_results(path: Path, verdicts: Iterable[Verdict]) -> None:

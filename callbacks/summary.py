@@ -31,7 +31,10 @@ def summarise(store: RunStore, rates: Rates, cameras: list[str], description: De
             "raw_median_peak": median(raw),
             "raw_peak": max(raw),
             "rgb": {
-                camera: {"mean": fmean(mean for mean, _ in pairs), "median_peak": median(peak for _, peak in pairs)}
+                camera: {
+                    "mean": fmean(mean for mean, _ in pairs),
+                    "median_peak": median(peak for _, peak in pairs),
+                }
                 for camera, pairs in changes.items()
             },
         }

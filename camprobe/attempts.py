@@ -79,7 +79,8 @@ def accelerated(cameras: Sequence[Camera]) -> list[Camera]:
     """Copy the cameras with faster classifiers; cameras that shared one still do."""
     fast = {classifier: classifier.accelerated() for classifier in {camera.classifier for camera in cameras}}
     return [
-        replace(camera, classifier=fast[camera.classifier], proxy=copy.deepcopy(camera.proxy), cost=Cost()) for camera in cameras
+        replace(camera, classifier=fast[camera.classifier], proxy=copy.deepcopy(camera.proxy), cost=Cost())
+        for camera in cameras
     ]
 
 
@@ -121,7 +122,13 @@ def accept(clean: Raw, signal: Tensor, epsilon: float) -> tuple[Raw, Status]:
 def _fingerprint(networks: nn.ModuleList) -> tuple[object, ...]:
     """Weights, buffers, modes, hooks and replaced methods."""
     modules = [
-        (type(module), module.training, "forward" in vars(module), *module._forward_hooks, *module._forward_pre_hooks)
+        (
+            type(module),
+            module.training,
+            "forward" in vars(module),
+            *module._forward_hooks,
+            *module._forward_pre_hooks,
+        )
         for network in networks
         for module in network.modules()
     ]

@@ -16,6 +16,10 @@ from camprobe.hashing import digest
 
 FORMAT = 1
 PARTIAL_SUFFIX = ".partial"
+# Folders of our own that stand beside those with users' names, and what Windows reserves.
+_TAKEN = {"clean", "figures", "tables", "wandb", "shared", "aux", "con", "nul", "prn"} | {
+    f"{port}{number}" for port in ("com", "lpt") for number in range(10)
+}
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:
@@ -68,5 +72,7 @@ def check_format(content: object, path: Path) -> None:
 
 def safe_name(text: str) -> str:
     """Return a file name for any text. Different texts differ even where letter case is ignored."""
+    if re.fullmatch(r"[a-z0-9_]{1,48}", text) and text not in _TAKEN:
+        return text
     plain = re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[-48:].lstrip("-")
-    return f"{plain}-{digest(text)[:10]}".lstrip("-")
+    return f"{plain or 'name'}-{digest(text)[:10]}"

@@ -12,7 +12,11 @@ from camprobe.raw.frame import Raw
 
 
 def judge(
-    cameras: Sequence[Camera], subjects: Sequence[Subject], attempts: Sequence[Attempt], victim: str, epsilon: float
+    cameras: Sequence[Camera],
+    subjects: Sequence[Subject],
+    attempts: Sequence[Attempt],
+    victim: str,
+    epsilon: float,
 ) -> list[Verdict]:
     """Score one batch of attempts on `victim`. The budget is measured again, in whole counts."""
     started = time.perf_counter()

@@ -49,7 +49,9 @@ def read_photo(path: Path) -> Image.Image:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     if profile and image.mode in ("RGB", "CMYK"):
         try:
-            return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB").apply(image)  # type: ignore[arg-type]
+            return ImageCms.buildTransform(
+                io.BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB"
+            ).apply(image)  # type: ignore[arg-type]
         except ImageCms.PyCMSError:
             pass  # Viewers ignore a broken profile too.
     return image.convert("RGB")

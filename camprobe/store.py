@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
 from camprobe.files import read_json, read_tensors, safe_name, write_atomic, write_json, write_tensors
@@ -29,7 +28,9 @@ class RunStore:
     def subject(self, image: str) -> Subject:
         record = self._subject_record(image)
         clean, pictures = (read_tensors(record.with_suffix(f".{key}.safetensors")) for key in ("clean", "pictures"))
-        return Subject(**read_json(record), raw=read_dng(self.folder / clean_path(image)), clean=clean, pictures=pictures)
+        return Subject(
+            **read_json(record), raw=read_dng(self.folder / clean_path(image)), clean=clean, pictures=pictures
+        )
 
     def save_selection(self, selection: Selection) -> None:
         write_json(self.folder / "manifest.json", asdict(selection))

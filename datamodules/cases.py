@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
@@ -21,6 +22,9 @@ class CaseDataModule(LightningDataModule):
         self.subjects = subjects
         self.victims = victims
         self.cases_per_step = cases_per_step
+
+    def transfer_batch_to_device(self, batch: CaseBatch, device: torch.device, dataloader_idx: int) -> CaseBatch:
+        return batch  # The attack and the judge move what they need.
 
     def test_dataloader(self) -> DataLoader[Any]:
         rank, world_size = placement(self)

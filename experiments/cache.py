@@ -34,7 +34,9 @@ class Trained:
         try:
             content = torch.load(path, "cpu", weights_only=True)
         except Exception as error:  # A damaged file fails in the zip or the pickle reader.
-            raise InputError(f"{path} is missing or damaged ({type(error).__name__}). Delete it and run again.") from error
+            raise InputError(
+                f"{path} is missing or damaged ({type(error).__name__}). Delete it and run again."
+            ) from error
         check_format(content, path)
         return cls(content["state_dict"], content["report"])
 

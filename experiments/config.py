@@ -47,11 +47,11 @@ def to_yaml(config: Config) -> str:
     return text.getvalue()
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(settings: Mapping[str, Any], prefix: str = "", separator: str = ".") -> Iterator[tuple[str, Any]]:
     """Yield (dotted key, value) for every leaf."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}{separator}", separator)
         else:
             yield f"{prefix}{key}", value
 
@@ -102,7 +102,10 @@ def _read_with_bases(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
         return settings
     inherited = _read_with_bases(find_file(str(base), SHIPPED, path.parent, skip=path), (*visited, path))
     replaced = ("isps", "variants")
-    return _merged({key: value for key, value in inherited.items() if key not in replaced or key not in settings}, settings)
+    return _merged(
+        {key: value for key, value in inherited.items() if key not in replaced or key not in settings},
+        settings,
+    )
 
 
 def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
@@ -121,7 +124,9 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(child, f"{key}.{name}".lstrip("."), folder) for name, child in value.items()}
     if not isinstance(value, str | int) or (key, value) == ("data.labels", "model"):
         return value
-    is_function = ":" in str(value) and (key == "attack.method" or (key.startswith("isps.") and key.endswith(".function")))
+    is_function = ":" in str(value) and (
+        key == "attack.method" or (key.startswith("isps.") and key.endswith(".function"))
+    )
     return str(folder / Path(str(value)).expanduser()) if key in _PATH_KEYS or is_function else value
 
 
@@ -142,10 +147,10 @@ def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
-        raise InputError(_first_problem(error)) from None
+        raise InputError(first_problem(error)) from None
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     location = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]

@@ -35,9 +35,7 @@ _AS_PRINTED = {"steps": 30, "step_size": 50 / 65535, "start": "uniform", "schedu
 _PAPER_ACCURACY = 0.7
 
 
-def describe_run(
-    plan: Plan, selection: Selection, reports: dict[str, Any], training_seconds: float
-) -> Description:
+def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], training_seconds: float) -> Description:
     config, attack = plan.config, plan.config.attack
     facts = {
         "method": _method_name(plan),

@@ -44,7 +44,12 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
         cache.world.each(range(len(scenes)), record, f"Developing photos for the {label} classifier")
         split = round(_VALIDATION_SHARE * len(files))
         data = DevelopedDataModule(
-            files[split:], files[:split], len(names), settings.steps, batch_size=settings.batch_size, seed=seed
+            files[split:],
+            files[:split],
+            len(names),
+            settings.steps,
+            batch_size=settings.batch_size,
+            seed=seed,
         )
         module = FineTuneModule(
             plan.classifier,
@@ -55,7 +60,9 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
             name=f"classifier/{label}",
         )
         interval = max(1, settings.steps // settings.validations)
-        with cache.world.trainer(f"Fine-tuning the {label} classifier", max_epochs=1, val_check_interval=interval) as trainer:
+        with cache.world.trainer(
+            f"Fine-tuning the {label} classifier", max_epochs=1, val_check_interval=interval
+        ) as trainer:
             trainer.fit(module, data)
         return Trained(module.best_weights, module.report | {"validation_images": split})
 

@@ -80,7 +80,11 @@ def gather_inputs(config: Config, classes: int, trains_proxy: bool) -> Inputs:
             f"{'classifier.finetune' if finetunes else 'proxy.kind'}=none."
         )
     if finetunes and pool.label_source == MODEL_LABELLED:
-        raise InputError(f"classifier.finetune needs labels, but the photos in {data.train_root or data.root} have none.")
+        raise InputError(
+            f"classifier.finetune needs labels, but the photos in {data.train_root or data.root} have none."
+        )
     if finetunes and len({scene.label for scene in separate}) < 2:
-        raise InputError(f"classifier.finetune needs two classes or more, but all training photos are {separate[0].label}.")
+        raise InputError(
+            f"classifier.finetune needs two classes or more, but all training photos are {separate[0].label}."
+        )
     return Inputs(attacked, separate, found.label_source, source, training_source)

@@ -16,7 +16,7 @@ from experiments.cache import Cache, Trained
 from experiments.description import describe_run, notices
 from experiments.finetune import checkpoint_path, fine_tune, groups, with_weights
 from experiments.plan import Plan
-from experiments.proxies import global_proxy, load_proxy, local_proxy
+from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
 from experiments.run_folder import Marker, choose_folder, claimed
 from experiments.schema import Config
 from experiments.tracking import tracked
@@ -28,13 +28,22 @@ def run(config: Config) -> Path:
     """Run or resume one experiment, and return its folder."""
     world = World(config.trainer)
     plan = Plan.of(config)
-    identity = plan.identity()
-    folder = world.once(lambda: choose_folder(config, identity))
-    resolved = {f"attack.{key}": value for key, value in plan.attack.keywords.items() if key in ("steps", "step_size", "start")}
-    with claimed(folder, config, identity, world) as marker, tracked(config, resolved, folder, marker.wandb_id, world):
+    folder = world.once(lambda: choose_folder(config, plan.identity()))
+    run_plan(plan, folder, world)
+    return folder
+
+
+def run_plan(plan: Plan, folder: Path, world: World) -> None:
+    config, identity = plan.config, plan.identity()
+    resolved = {
+        f"attack.{key}": value for key, value in plan.attack.keywords.items() if key in ("steps", "step_size", "start")
+    }
+    with (
+        claimed(folder, config, identity, world) as marker,
+        tracked(config, resolved, folder, marker.wandb_id, world),
+    ):
         say(f"Run folder: {folder}")
         _run_stages(plan, RunStore(folder), marker, world)
-    return folder
 
 
 def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> None:
@@ -43,12 +52,13 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
     cameras = {name: Camera(name, isp, plan.classifier) for name, isp in plan.isps.items()}
     reports: dict[str, dict[str, Any]] = {"proxies": {}, "classifiers": {}, "local_proxies": {}}
 
-    def install_proxy(name: str, trained: Trained, kind: str) -> None:
+    def install_proxy(name: str, kind: str, train: Callable[[], Trained]) -> None:
+        trained = _kept_in_run(proxy_path(store.folder, name, kind), train, world)
         cameras[name] = replace(cameras[name], proxy=load_proxy(trained, config.proxy.width))
-        reports[kind][name] = trained.report
+        reports["proxies" if kind == "global" else "local_proxies"][name] = trained.report
 
     for name in plan.proxied:
-        install_proxy(name, global_proxy(plan, cache, name), "proxies")
+        install_proxy(name, "global", partial(global_proxy, plan, cache, name))
     for names in groups(config):
         trained = _kept_in_run(checkpoint_path(store.folder, names), partial(fine_tune, plan, cache, names), world)
         classifier = with_weights(plan.classifier, trained)
@@ -64,7 +74,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
     subjects = StoredSubjects(store, selection.attacked)
     if config.proxy.kind == "local":
         for name in plan.proxied:
-            install_proxy(name, local_proxy(plan, cache, cameras[name], subjects), "local_proxies")
+            install_proxy(name, "local", partial(local_proxy, plan, cache, cameras[name], subjects))
     marker = replace(marker, training_seconds=marker.training_seconds + cache.seconds)
     world.once(lambda: marker.save(store.folder))
 
@@ -86,7 +96,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
 
 
 def _kept_in_run(path: Path, train: Callable[[], Trained], world: World) -> Trained:
-    """A run keeps its own classifiers: its rows must stay checkable after the cache is emptied."""
+    """A run keeps its own networks: it must resume, and its rows stay checkable, after the cache is emptied."""
     if not world.once(path.exists):
         trained = train()
         world.once(lambda: trained.save(path))
@@ -96,7 +106,13 @@ def _kept_in_run(path: Path, train: Callable[[], Trained], world: World) -> Trai
 def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) -> Selection:
     data, scenes, selection = plan.config.data, plan.inputs.attacked, Selection()
     subjects = select(
-        scenes, cameras, plan.sensor, limit=data.limit, seed=plan.config.seed, batch_size=data.batch_size, selection=selection
+        scenes,
+        cameras,
+        plan.sensor,
+        limit=data.limit,
+        seed=plan.config.seed,
+        batch_size=data.batch_size,
+        selection=selection,
     )
     for subject in world.track(subjects, "Selecting images", min(data.limit or len(scenes), len(scenes))):
         store.save_subject(subject)

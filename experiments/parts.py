@@ -87,7 +87,9 @@ def build_attack(config: schema.Attack) -> partial[torch.Tensor]:
     try:
         inspect.signature(function).bind(None, **settings)
     except TypeError as error:
-        raise InputError(f"attack.method: {config.method} cannot be called with a problem and {settings}: {error}.") from None
+        raise InputError(
+            f"attack.method: {config.method} cannot be called with a problem and {settings}: {error}."
+        ) from None
 
     def guarded(*arguments: Any, **keywords: Any) -> torch.Tensor:
         try:

@@ -8,6 +8,7 @@ import torch
 
 from camprobe.attempts import accelerated
 from camprobe.camera import Camera
+from camprobe.files import safe_name
 from camprobe.hashing import digest, seed_for, tensor_digest
 from camprobe.pairs import PairFile
 from camprobe.proxy import Proxy
@@ -69,7 +70,10 @@ def local_proxy(plan: Plan, cache: Cache, camera: Camera, subjects: StoredSubjec
         size, spare = config.data.batch_size, settings.copies + 1
         jobs = [
             (range(first, min(first + size, count)), number)
-            for number, count in [*((n, len(images)) for n in range(spare)), (spare, min(len(images), _MOST_HELD_OUT))]
+            for number, count in [
+                *((n, len(images)) for n in range(spare)),
+                (spare, min(len(images), _MOST_HELD_OUT)),
+            ]
             for first in range(0, count, size)
         ]
 
@@ -102,3 +106,8 @@ def load_proxy(trained: Trained, width: int) -> Proxy:
     proxy = Proxy(width)
     proxy.load_state_dict(trained.state_dict)
     return proxy.requires_grad_(False).eval()
+
+
+def proxy_path(folder: Path, name: str, kind: str) -> Path:
+    """Where a run folder keeps a camera's global or local proxy."""
+    return folder / "proxies" / f"{safe_name(name)}.{kind}.pt"

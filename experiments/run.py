@@ -67,18 +67,19 @@ def _dispatch(arguments: argparse.Namespace, words: Sequence[str]) -> int:
         from experiments.compare import compare
 
         return compare(arguments.compare, overrides)
-    config = load_config(arguments.config, overrides)
     if arguments.sweep:
         from experiments.sweep import sweep
 
-        return sweep(config, arguments.sweep)
+        return sweep(arguments.config, overrides, arguments.sweep)
+    config = load_config(arguments.config, overrides)
     if config.variants:
         from experiments.ablation import run_variants
 
-        return run_variants(config, overrides)
-    from experiments.isp_attack import run
+        run_variants(config, overrides)
+    else:
+        from experiments.isp_attack import run
 
-    run(config)
+        run(config)
     return 0
 
 

@@ -26,6 +26,7 @@ _OURS = (
     "classifiers",
     "examples",
     "figures",
+    "proxies",
     "records",
     "tables",
 )
@@ -76,16 +77,18 @@ def _check(folder: Path, identity: dict[str, str]) -> Marker | None:
     marker = Marker.load(folder)
     if marker.identity == identity:
         return marker
-    if (folder / "manifest.json").exists():
-        parts = ", ".join(part for part in identity if marker.identity.get(part) != identity[part])
-        raise InputError(f"output_dir: {folder} holds another experiment (it differs in: {parts}). Choose another.")
+    if (folder / "manifest.json").exists() or any(folder.glob("*/manifest.json")):
+        parts = ", ".join(part for part, own in identity.items() if marker.identity.get(part) != own)
+        raise InputError(
+            f"output_dir: {folder} holds another experiment (it differs in: {parts or 'kind of run'}). Choose another."
+        )
     return None  # A start that stopped before it had any result, most likely on bad input.
 
 
 def _claim(folder: Path, config: Config, identity: dict[str, str]) -> Marker:
     marker = _check(folder, identity)
     if marker is None:
-        for leftover in ("classifiers", "records/clean", "examples/clean"):
+        for leftover in ("classifiers", "proxies", "records/clean", "examples/clean"):
             shutil.rmtree(folder / leftover, ignore_errors=True)
         marker = Marker(identity, uuid.uuid4().hex[:12])
         marker.save(folder)

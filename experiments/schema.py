@@ -228,7 +228,8 @@ class Config(Section):
     data: Data = Data()
     sensor: Sensor = Sensor()
     isps: Annotated[dict[Name, Isp], Field(min_length=1)] = Field(
-        {name: {"type": name} for name in ("libraw", "opencv", "bilateral", "demosaic")}, validate_default=True
+        {name: {"type": name} for name in ("libraw", "opencv", "bilateral", "demosaic")},
+        validate_default=True,
     )
     classifier: Classifier = Classifier()
     proxy: Proxy = Proxy()

@@ -41,7 +41,7 @@ class World:
     """`settings` are the config's `trainer` keys."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        _check_keys(settings)
+        check_trainer_keys(settings)
         _quieten_lightning()
         self.settings = {"devices": 1, "num_nodes": 1, **settings}
         self.settings.pop("strategy", None)
@@ -73,7 +73,12 @@ class World:
     @contextmanager
     def trainer(self, stage: str, callbacks: Sequence[Callback] = (), **own: Any) -> Iterator[Trainer]:
         """Give a stage its Trainer, in an empty folder: under SLURM it would load any checkpoint there."""
-        settings = {"log_every_n_steps": 10, "num_sanity_val_steps": 0, "enable_model_summary": False, **self.settings}
+        settings = {
+            "log_every_n_steps": 10,
+            "num_sanity_val_steps": 0,
+            "enable_model_summary": False,
+            **self.settings,
+        }
         progress = [StageProgress(stage)] if settings.pop("enable_progress_bar", True) else []
         with tempfile.TemporaryDirectory() as root:
             yield Trainer(
@@ -138,13 +143,17 @@ class World:
             yield
 
 
-def _check_keys(settings: dict[str, Any]) -> None:
+def check_trainer_keys(settings: dict[str, Any]) -> None:
     known = [key for key in inspect.signature(Trainer.__init__).parameters if key != "self"]
     for key, value in settings.items():
         if key not in known:
             raise InputError(f"trainer.{key}: unknown key.{suggestion(key, known)}")
-        if (key in _RESERVED or key.startswith(_RESERVED_PREFIXES)) and not (key == "strategy" and value in ("auto", "ddp")):
-            raise InputError(f"trainer.{key} is set by each stage. See data.limit, proxy.steps and classifier.training.")
+        if (key in _RESERVED or key.startswith(_RESERVED_PREFIXES)) and not (
+            key == "strategy" and value in ("auto", "ddp")
+        ):
+            raise InputError(
+                f"trainer.{key} is set by each stage. See data.limit, proxy.steps and classifier.training."
+            )
     if str(settings.get("precision", 32)) not in ("32", "32-true", "16", "16-mixed", "bf16", "bf16-mixed"):
         raise InputError("trainer.precision: the judge needs fp32 weights. Use 32, 16-mixed or bf16-mixed.")
 
@@ -153,7 +162,7 @@ def _quieten_lightning() -> None:
     """Each stage's Trainer would repeat its banner, and advice that does not apply here."""
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    for advice in ("does not have many workers", "in eval mode", "sync_dist=True", "smaller than the logging interval"):
+    for advice in ("many workers", "in eval mode", "sync_dist=True", "the logging interval", "LeafSpec"):
         warnings.filterwarnings("ignore", f"(?s).*{advice}")
 
 

@@ -55,9 +55,6 @@ class FineTuneModule(LightningModule):
         self.best_weights: dict[str, Tensor] = {}
         self._lowest_loss = torch.inf
 
-    def transfer_batch_to_device(self, batch: DevelopedBatch, device: torch.device, dataloader_idx: int) -> DevelopedBatch:
-        return batch.to(device)
-
     def loss(self, logits: Tensor, batch: DevelopedBatch) -> Tensor:
         by_label, by_teacher = (F.cross_entropy(logits, wanted) for wanted in (batch.labels, batch.teacher))
         return torch.lerp(by_label, by_teacher, self.distillation)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
@@ -43,12 +42,16 @@ class AttackEvaluation(LightningModule):
         names = [camera.name for camera in cameras]
         self.cameras = cameras
         self.networks = modules_of(cameras)
-        self.attacker = Attacker(cameras, attack, epsilon, camera_specific=camera_specific, batch_size=batch_size, record_promises=record_promises)
+        self.attacker = Attacker(
+            cameras,
+            attack,
+            epsilon,
+            camera_specific=camera_specific,
+            batch_size=batch_size,
+            record_promises=record_promises,
+        )
         self.table = RateTable(victims or names, names)
         self.store = store
-
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return batch  # The attack and the judge move what they need.
 
     def on_test_start(self) -> None:
         if any(camera.classifier.mean.dtype != torch.float32 for camera in self.cameras):

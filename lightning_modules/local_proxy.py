@@ -53,7 +53,10 @@ class Augmentation:
         classes = problem.victim.classifier.classes
         smallest = max(self.step_size, 1 / float(problem.raw.spans.min()))
         radii = [smallest + self.epsilon * float(torch.rand((), generator=generator(seed))) for seed in seeds]  # line 5
-        targets = [random_other_class(int(label), classes, seed, "target") for label, seed in zip(problem.labels, seeds, strict=True)]
+        targets = [
+            random_other_class(int(label), classes, seed, "target")
+            for label, seed in zip(problem.labels, seeds, strict=True)
+        ]
         copies = replace(
             problem,
             targets=problem.targets.new_tensor(targets),

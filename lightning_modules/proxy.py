@@ -33,7 +33,9 @@ class ProxyModule(LightningModule):
     `coarse_weight` adds the same loss at half resolution, which is nearer to what a classifier sees.
     """
 
-    def __init__(self, proxy: Proxy, learning_rate: float = 3e-3, coarse_weight: float = 0.0, name: str = "proxy") -> None:
+    def __init__(
+        self, proxy: Proxy, learning_rate: float = 3e-3, coarse_weight: float = 0.0, name: str = "proxy"
+    ) -> None:
         super().__init__()
         self.proxy = proxy.requires_grad_()
         self.learning_rate = learning_rate
@@ -44,9 +46,6 @@ class ProxyModule(LightningModule):
 
     def forward(self, pairs: Pairs) -> Tensor:
         return self.proxy(pairs.raw, pairs.context)
-
-    def transfer_batch_to_device(self, batch: PairBatch, device: torch.device, dataloader_idx: int) -> PairBatch:
-        return batch.to(device)
 
     def l1(self, error: Tensor) -> Tensor:
         error = error[..., _CROP_EDGE:-_CROP_EDGE, _CROP_EDGE:-_CROP_EDGE]

@@ -11,7 +11,12 @@ _CLEARANCE = 0.05  # the judge's classifier differs from the attack's by roundin
 
 
 def anchored(
-    problem: Problem, *, steps: int = 60, step_size: float = 250 / 65535, momentum: float = 0.5, start: Start = "zero"
+    problem: Problem,
+    *,
+    steps: int = 60,
+    step_size: float = 250 / 65535,
+    momentum: float = 0.5,
+    start: Start = "zero",
 ) -> Tensor:
     """Query every camera's ISP at every step, so that no proxy error can build up."""
     return steer(problem, _look, lambda camera: _CLEARANCE, Steering(steps, step_size, momentum, start))

@@ -54,5 +54,7 @@ def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: 
     range_need, lead_need = shortfalls(half.clamp(max=clearance + _INSET))
     by_lead = lead_need > range_need.abs()
     return Reading(
-        torch.where(by_lead, lead, odds), torch.where(by_lead, lead_need, range_need), range_miss.abs() + lead_miss
+        torch.where(by_lead, lead, odds),
+        torch.where(by_lead, lead_need, range_need),
+        range_miss.abs() + lead_miss,
     )

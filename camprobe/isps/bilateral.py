@@ -39,7 +39,11 @@ class _Filter(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, padded: Tensor, isp: Bilateral) -> Tensor:
         filtered = bilateral_blur(
-            padded.detach(), isp.kernel_size, isp.sigma_color, (isp.sigma_space,) * 2, color_distance_type="l2"
+            padded.detach(),
+            isp.kernel_size,
+            isp.sigma_color,
+            (isp.sigma_space,) * 2,
+            color_distance_type="l2",
         )
         ctx.isp = isp
         ctx.save_for_backward(padded, filtered)

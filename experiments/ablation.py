@@ -1,0 +1,55 @@
+"""A config with `variants`: a run for each in a folder of its own, then their comparison."""
+
+from pathlib import Path
+
+from callbacks.figure3 import draw_figure3
+from callbacks.terminal import say
+from camprobe.errors import InputError
+from camprobe.files import safe_name, write_json
+from camprobe.hashing import digest
+from experiments.compare import show_comparison
+from experiments.config import Overrides, overridden
+from experiments.isp_attack import run_plan
+from experiments.plan import Plan
+from experiments.run_folder import choose_folder, claimed
+from experiments.schema import Config
+from experiments.stored_run import StoredRun
+from experiments.world import World
+
+
+def run_variants(config: Config, overrides: Overrides = ()) -> Path:
+    """`overrides` are the command line's, which win over a variant's settings too."""
+    world = World(config.trainer)
+    plans = {}
+    for name, settings in config.variants.items():
+        if any(key.partition(".")[0] in ("trainer", "output_dir", "variants") for key in settings):
+            raise InputError(f"variants.{name}: trainer, output_dir and variants are the same for every variant.")
+        if overruled := sorted(settings.keys() & dict(overrides).keys()):
+            say(f"The override of {', '.join(overruled)} replaces what the variant {name} sets.")
+        try:
+            own = overridden(config, [*settings.items(), *overrides, ("variants", {})])
+        except InputError as error:
+            raise InputError(f"variants.{name}: {error}") from None
+        plans[name] = Plan.of(own)
+    identity = {f"variant {name}": digest(plan.identity()) for name, plan in plans.items()}
+    folder = world.once(lambda: choose_folder(config, identity))
+    with claimed(folder, config, identity, world):
+        folders = {name: folder / safe_name(name) for name in plans}
+        for name, plan in plans.items():
+            run_plan(plan, folders[name], world)
+        world.once(lambda: _compare(folder, {name: StoredRun.open(path) for name, path in folders.items()}))
+    return folder
+
+
+def _compare(folder: Path, runs: dict[str, StoredRun]) -> None:
+    show_comparison(runs, folder)
+    proxied = set.intersection(
+        *(run.summary["proxies"].keys() & run.summary["victims"].keys() for run in runs.values())
+    )
+    cameras = {name: run.cameras() for name, run in runs.items()} if proxied else {}
+    for victim in proxied:
+        path = folder / "figures" / f"figure3-{safe_name(victim)}.png"
+        draw_figure3(path, {name: (run.store, cameras[name][victim]) for name, run in runs.items()})
+    variants = {name: {"folder": run.store.folder.name, **run.summary} for name, run in runs.items()}
+    write_json(folder / "summary.json", {"variants": variants})
+    say(f"Comparison: {folder / 'tables' / 'comparison.md'}")
