@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import SubFigure
 
 from callbacks.gallery import develop
@@ -24,7 +23,7 @@ def draw_figure5(path: Path, store: RunStore, cameras: Sequence[Camera], victims
         ranked = ((v.targeted_success, v.success, v.victim_row.image not in shown, v) for v in store.verdicts(victim))
         chosen.append(max(ranked, key=lambda entry: entry[:3])[3])
     with drawing(path, 2.1 * (len(cameras) + 1), 4.9 * len(victims)) as figure:
-        for part, verdict in zip(np.ravel(figure.subfigures(len(victims), 1)), chosen, strict=True):
+        for part, verdict in zip(figure.subfigures(len(victims), squeeze=False)[:, 0], chosen, strict=True):
             _draw_case(part, store, cameras, verdict, method)
 
 

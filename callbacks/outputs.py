@@ -66,7 +66,7 @@ class RunOutputs(Callback):
         if isinstance(trainer.logger, WandbLogger):
             run = trainer.logger.experiment
             # W&B wants distinct column names, and a camera may be called anything.
-            columns = [table.header[0], *(f"camera {name}" for name in names), table.header[-1]]
+            columns: list[str | int] = [table.header[0], *(f"camera {name}" for name in names), table.header[-1]]
             media = {"figure5": wandb.Image(str(figure))} if self.upload_images else {}
             run.log({"matrix": wandb.Table(columns, [list(row) for row in table.rows]), **media})
             run.summary.update(

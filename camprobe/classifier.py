@@ -65,7 +65,7 @@ class Classifier(nn.Module):
         fast = copy.deepcopy(self)
         if isinstance(fast.model, timm.models.ResNet):
             fast.model = fuse(fast.model, inplace=True)
-        return fast.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return fast.requires_grad_(False).to(memory_format=torch.channels_last)
 
 
 def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None) -> Classifier:

@@ -63,11 +63,11 @@ class PairFile:
             rows, columns = (_span(whole, side, at) for whole, at in zip(size, position, strict=True))
             counts, rgb = file.get_slice("counts")[rows, columns], file.get_slice("rgb")[:, rows, columns]
             context = spread_context(torch.from_numpy(file.get_tensor("context")), size)
-        cells = (slice(part.start // 2, (part.stop + 1) // 2) for part in (rows, columns))
+        cell_rows, cell_columns = (slice(part.start // 2, (part.stop + 1) // 2) for part in (rows, columns))
         return Pairs(
             Raw.from_counts(counts, RawInfo.from_plain(header["info"])),
             torch.from_numpy(rgb.astype(np.float32) / np.iinfo(rgb.dtype).max)[None],
-            context[..., *cells],
+            context[..., cell_rows, cell_columns],
         )
 
 

@@ -51,7 +51,7 @@ def read_photo(path: Path) -> Image.Image:
         try:
             return ImageCms.buildTransform(
                 io.BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB"
-            ).apply(image)  # type: ignore[arg-type]
+            ).apply(image)
         except ImageCms.PyCMSError:
             pass  # Viewers ignore a broken profile too.
     return image.convert("RGB")

@@ -84,7 +84,7 @@ class Proxy(nn.Module):
         self.filter = nn.Conv2d(_CELL_CHANNELS, 12, 3, padding=1)
         for parameter in self.filter.parameters():
             nn.init.zeros_(parameter)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, raw: Raw, context: Tensor | None = None) -> Tensor:
         """Return B×3×H×W. For a crop, pass its part of the whole frame's `spread_context`."""

@@ -53,6 +53,6 @@ class PairDataModule(LightningDataModule):
     def val_dataloader(self) -> DataLoader[Any]:
         def make(index: int) -> PairBatch:
             file = self.held_out[index]
-            return PairBatch(file.read(), file.clean and file.clean.read())
+            return PairBatch(file.read(), file.clean.read() if file.clean else None)
 
         return batch_loader(make, len(self.held_out))

@@ -177,6 +177,7 @@ class Anchored(Section):
 class Offset(Anchored):
     victim_clearance: NonNegative = 8.0
     protected_clearance: NonNegative = 2.5
+    target_clearance: NonNegative = 6.0
 
 
 METHODS = ("alternating", "joint", "anchored", "offset")

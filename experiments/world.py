@@ -61,7 +61,7 @@ class World:
         self.rank = self._fabric.global_rank
         self.device = self._fabric.device
         # Lightning reads SLURM_PROCID at import, and would silence every sweep agent but the first.
-        rank_zero_only.rank = self.rank
+        rank_zero_only.rank = self.rank  # type: ignore[attr-defined]
 
     def _environment(self) -> list[Any]:
         if self.size == 1:

@@ -39,7 +39,7 @@ class FineTuneModule(LightningModule):
         name: str = "classifier",
     ) -> None:
         super().__init__()
-        self.classifier = copy.deepcopy(classifier).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.classifier = copy.deepcopy(classifier).to(memory_format=torch.channels_last)
         for parameter in _first_stages(self.classifier.model, stages):
             parameter.requires_grad_()
         self.cameras = list(cameras)
@@ -47,7 +47,7 @@ class FineTuneModule(LightningModule):
         self.distillation = distillation
         self.name = name
         # Every rank scores the whole validation set, so all keep the same weights with no exchange.
-        self.accuracies = nn.ModuleList(
+        self.accuracies: Any = nn.ModuleList(
             MulticlassAccuracy(classifier.classes, average="micro", sync_on_compute=False) for _ in cameras
         )
         self.validation_loss = MeanMetric(sync_on_compute=False)
@@ -78,7 +78,7 @@ class FineTuneModule(LightningModule):
     def on_train_start(self) -> None:
         self.on_validation_start()
         with torch.no_grad():
-            for index, batch in enumerate(self.trainer.val_dataloaders):
+            for index, batch in enumerate(self.trainer.val_dataloaders or ()):
                 self.validation_step(batch.to(self.device), index)
         self.report["accuracy_before"] = self._accuracy()
         self._keep_if_best()

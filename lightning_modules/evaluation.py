@@ -58,7 +58,7 @@ class AttackEvaluation(LightningModule):
             raise InputError("trainer.precision: the judge needs fp32 weights. Use 32, 16-mixed or bf16-mixed.")
         self.table.reset()
 
-    def test_step(self, batch: CaseBatch, batch_idx: int) -> list[Verdict]:
+    def test_step(self, batch: CaseBatch, batch_idx: int) -> dict[str, list[Verdict]]:
         verdicts = []
         by_layout = defaultdict(list)
         for subject in batch.subjects:
@@ -69,7 +69,7 @@ class AttackEvaluation(LightningModule):
         for subjects in by_layout.values():
             verdicts += self._judge(subjects, self._attack(subjects, batch.victim), batch.victim)
         self.table.update(verdicts)
-        return verdicts
+        return {"verdicts": verdicts}
 
     def on_test_epoch_end(self) -> None:
         self.rates = self.table.compute()

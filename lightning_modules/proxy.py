@@ -41,7 +41,7 @@ class ProxyModule(LightningModule):
         self.learning_rate = learning_rate
         self.coarse_weight = coarse_weight
         self.name = name
-        self.scores = nn.ModuleDict({"held_out": picture_metrics()})
+        self.scores: Any = nn.ModuleDict({"held_out": picture_metrics()})
         self.report: dict[str, float] = {}
 
     def forward(self, pairs: Pairs) -> Tensor:
@@ -64,11 +64,10 @@ class ProxyModule(LightningModule):
         return loss
 
     def validation_step(self, batch: PairBatch, batch_idx: int) -> None:
-        self.scores["held_out"].update(self(batch.pairs).float().clamp(0, 1), batch.pairs.rgb)  # type: ignore[operator]
+        self.scores["held_out"].update(self(batch.pairs).float().clamp(0, 1), batch.pairs.rgb)
 
     def on_validation_epoch_end(self) -> None:
         for group, metrics in self.scores.items():
-            assert isinstance(metrics, MetricCollection)
             # An exact match has an infinite PSNR, which JSON cannot hold.
             self.report |= {f"{group}_{key}": min(float(value), 100.0) for key, value in metrics.compute().items()}
             metrics.reset()

@@ -2,12 +2,13 @@
 
 from torch import Tensor
 
+from camprobe.attacks.goals import Clearance
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
 from camprobe.raw.frame import Raw
 
-_CLEARANCE = 0.05  # the judge's classifier differs from the attack's by rounding alone
+_CLEARANCE = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
 
 
 def anchored(

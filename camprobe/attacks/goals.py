@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.attacks.gradients import log_odds, margin
@@ -12,6 +13,19 @@ from camprobe.cases import CONFIDENCE_TOLERANCE
 
 _OVERSHOOT = 8.0  # a step achieves less than its gradient promises, so it aims this far past the goal
 _INSET = 1.0  # how much further inside its range than necessary a protected camera is steered
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """Room for what the attack cannot see of a camera, in logits.
+
+    Attributes:
+        inset: How far inside its goal the camera must be.
+        target: For a protected camera, how much further than other rivals the target class must trail.
+    """
+
+    inset: float
+    target: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -29,29 +43,30 @@ class Reading:
     miss: Tensor
 
 
-def read_victim(problem: Problem, camera: Camera, logits: Tensor, clearance: float) -> Reading:
+def read_victim(problem: Problem, camera: Camera, logits: Tensor, clearance: Clearance) -> Reading:
     """The goal: the target class has more than half of the probability."""
     odds = log_odds(logits, problem.targets)
-    short = clearance - odds.detach()
+    short = clearance.inset - odds.detach()
     # The second term takes over only for a model whose logits are on a far larger scale than usual.
     overshoot = logits.detach().std(1).clamp(min=_OVERSHOOT)
     return Reading(odds, (short + overshoot).clamp(min=0), short.clamp(min=0))
 
 
-def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: float) -> Reading:
+def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: Clearance) -> Reading:
     """The goal: the label still leads, with a confidence within the tolerance of the clean one."""
     clean = problem.clean[camera.name].gather(1, problem.labels[:, None])[:, 0]
     low = torch.maximum(clean - CONFIDENCE_TOLERANCE, clean / 4).logit()
     high = (clean + CONFIDENCE_TOLERANCE).clamp(max=1).logit()
     half = (high - low) / 2
-    odds, lead = log_odds(logits, problem.labels), margin(logits, problem.labels)
+    odds = log_odds(logits, problem.labels)
+    lead = margin(logits + clearance.target * F.one_hot(problem.targets, logits.shape[1]), problem.labels)
 
     def shortfalls(inset: Tensor) -> tuple[Tensor, Tensor]:
         to_range = odds.detach().clamp(low + inset, high - inset) - odds.detach()
         return to_range, (inset / 2 - lead.detach()).clamp(min=0)
 
-    range_miss, lead_miss = shortfalls((0.7 * half).clamp(max=clearance))
-    range_need, lead_need = shortfalls(half.clamp(max=clearance + _INSET))
+    range_miss, lead_miss = shortfalls((0.7 * half).clamp(max=clearance.inset))
+    range_need, lead_need = shortfalls(half.clamp(max=clearance.inset + _INSET))
     by_lead = lead_need > range_need.abs()
     return Reading(
         torch.where(by_lead, lead, odds),

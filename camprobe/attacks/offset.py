@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from camprobe.attacks.goals import Clearance
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
@@ -21,6 +22,7 @@ def offset(
     start: Start = "zero",
     victim_clearance: float = 8.0,
     protected_clearance: float = 2.5,
+    target_clearance: float = 6.0,
 ) -> Tensor:
     """Trust a proxy only for the change that a perturbation makes, and add that to the real clean picture.
 
@@ -37,10 +39,10 @@ def offset(
         estimate = _estimate(camera, raw)
         return estimate + offsets[camera.name][rows] if camera.name in offsets else estimate
 
-    def clearance(camera: Camera) -> float:
+    def clearance(camera: Camera) -> Clearance:
         if camera.name not in offsets:
-            return 4 * _KNOWN_CLEARANCE if camera is problem.victim else _KNOWN_CLEARANCE
-        return victim_clearance if camera is problem.victim else protected_clearance
+            return Clearance(4 * _KNOWN_CLEARANCE if camera is problem.victim else _KNOWN_CLEARANCE)
+        return Clearance(victim_clearance if camera is problem.victim else protected_clearance, target_clearance)
 
     return steer(problem, look, clearance, Steering(steps, step_size, momentum, start))
 

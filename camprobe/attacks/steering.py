@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from camprobe.attacks.goals import Reading, read_protected, read_victim
+from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient
 from camprobe.attacks.problem import Problem, Start
 from camprobe.camera import Camera
@@ -39,11 +39,10 @@ class Steering:
     start: Start
 
 
-def steer(problem: Problem, look: Look, clearance: Callable[[Camera], float], settings: Steering) -> Tensor:
+def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance], settings: Steering) -> Tensor:
     """Return each frame's first point that meets every goal, or else its nearest miss.
 
-    `clearance` is how far inside its goal, in logits, a camera must be. Finished frames give their place
-    in the batch to waiting ones.
+    Finished frames give their place in the batch to waiting ones.
     """
     signal = problem.start(settings.start)
     best, velocity = signal.clone(), torch.zeros_like(signal)

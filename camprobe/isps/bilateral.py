@@ -51,7 +51,7 @@ class _Filter(torch.autograd.Function):
         return filtered[..., radius:-radius, radius:-radius].clone()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         image, filtered = ctx.saved_tensors
         radius, scale = ctx.isp.kernel_size // 2, -0.5 / ctx.isp.sigma_color**2
         height, width = image.shape[-2:]

@@ -42,7 +42,7 @@ class _Interpolate(torch.autograd.Function):
         return raw_to_rgb(mosaic, _KORNIA_CFA[cfa])
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         across = _from_neighbours(gradient, -1)
         green = gradient[:, 1] + (across[:, 1] + _from_neighbours(gradient[:, 1], -2)) / 4
         red_blue = gradient[:, ::2] + across[:, ::2] / 2

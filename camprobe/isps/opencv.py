@@ -34,7 +34,9 @@ class OpenCv(BlackBoxIsp):
             rgb = cv2.fastNlMeansDenoising(rgb, None, self.denoise, templateWindowSize=5, searchWindowSize=11)
         if self.local_contrast:
             lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB)
-            lab[..., 0] = cv2.createCLAHE(self.local_contrast, (4, 4)).apply(lab[..., 0])
+            # A tile with too few pixels for its histogram would brighten a flat scene.
+            tiles = [min(4, max(1, side // 56)) for side in counts.shape[::-1]]
+            lab[..., 0] = cv2.createCLAHE(self.local_contrast, tiles).apply(lab[..., 0])
             rgb = cv2.cvtColor(lab, cv2.COLOR_LAB2RGB)
         if self.sharpen:
             rgb = cv2.addWeighted(rgb, 1 + self.sharpen, cv2.GaussianBlur(rgb, (0, 0), 1.0), -self.sharpen, 0)

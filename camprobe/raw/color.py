@@ -23,7 +23,7 @@ class _Encode(torch.autograd.Function):
         return (power + toe.mul_(12.92)).sub_(1.055 * 0.0031308 ** (1 / 2.4)).clamp_(0, 1)
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> Tensor:
         linear, shoulder, power = ctx.saved_tensors  # type: ignore[attr-defined]
         slope = (power / shoulder).div_(2.4).masked_fill_(linear < 0.0031308, 12.92)
         return slope.masked_fill_((linear < 0) | (linear > 1), _LEAK).mul_(gradient)
