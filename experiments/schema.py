@@ -175,8 +175,8 @@ class Anchored(Section):
 
 
 class Offset(Anchored):
-    victim_clearance: NonNegative = 8.0
-    protected_clearance: NonNegative = 2.5
+    victim_clearance: NonNegative = 7.0
+    protected_clearance: NonNegative = 3.0
     target_clearance: NonNegative = 6.0
 
 

@@ -16,7 +16,11 @@ def picture(label, seed):
     y, x = torch.meshgrid(torch.arange(SIDE), torch.arange(SIDE), indexing="ij")
     angle, phase = label * math.pi / CLASSES, 6.3 * torch.rand((), generator=source)
     stripes = torch.sin((x * math.cos(angle) + y * math.sin(angle)) * 2 * math.pi / 10 + phase)
-    return background + 0.04 * stripes + 0.012 * torch.rand((), generator=source) * torch.randn(3, SIDE, SIDE, generator=source)
+    return (
+        background
+        + 0.04 * stripes
+        + 0.012 * torch.rand((), generator=source) * torch.randn(3, SIDE, SIDE, generator=source)
+    )
 
 
 def save_photos(folder, count, first_seed=0, names=None):

@@ -20,8 +20,8 @@ def offset(
     step_size: float = 250 / 65535,
     momentum: float = 0.5,
     start: Start = "zero",
-    victim_clearance: float = 8.0,
-    protected_clearance: float = 2.5,
+    victim_clearance: float = 7.0,
+    protected_clearance: float = 3.0,
     target_clearance: float = 6.0,
 ) -> Tensor:
     """Trust a proxy only for the change that a perturbation makes, and add that to the real clean picture.
