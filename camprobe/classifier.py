@@ -13,14 +13,17 @@ from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 from camprobe.errors import InputError, describe, suggestion
+from camprobe.raw.color import apply_matrix
 
 
 class Classifier(nn.Module):
     """Takes B×3×H×W RGB in [0, 1] at any size and returns logits.
 
-    It holds a frozen copy of `model`, always in eval mode.
+    It holds a frozen copy of `model`, always in eval mode. Fine-tuning may put an affine `colour_map`,
+    3×4, in front of it.
     """
 
+    colour_map: Tensor | None
     mean: Tensor
     std: Tensor
 
@@ -38,6 +41,7 @@ class Classifier(nn.Module):
         self.interpolation = interpolation
         self.register_buffer("mean", torch.tensor(mean).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, 3, 1, 1))
+        self.register_buffer("colour_map", None)
         self.eval()
         with torch.no_grad():
             output = self.model(torch.zeros(1, 3, *size))
@@ -56,9 +60,18 @@ class Classifier(nn.Module):
         return F.interpolate(rgb, self.size, mode=self.interpolation, antialias=True)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        normalised = (self.resize(rgb) - self.mean) / self.std
+        rgb = self.resize(rgb)
+        if self.colour_map is not None:
+            rgb = apply_matrix(self.colour_map[:, :3], rgb) + self.colour_map[:, 3, None, None]
+        normalised = (rgb - self.mean) / self.std
         output = self.model(normalised.contiguous(memory_format=torch.channels_last)).float()
         return (output + 1e-30).log() if self.ends_in_softmax else output
+
+    def adopt(self, tuned: Mapping[str, Tensor]) -> Self:
+        """Take the tensors that fine-tuning changed: any `colour_map`, and the model's under their own names."""
+        self.colour_map = tuned["colour_map"].to(self.mean.device) if "colour_map" in tuned else None
+        self.model.load_state_dict(tuned, strict=False)
+        return self
 
     def accelerated(self) -> Self:
         """Return an equal, faster copy for attacks: channels-last, and for ResNets with BatchNorm folded."""

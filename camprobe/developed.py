@@ -1,10 +1,11 @@
 """What a classifier is fine-tuned on: labelled photos as the cameras develop them, kept on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.camera import Camera
@@ -15,12 +16,19 @@ from camprobe.raw.sensor import Sensor
 
 @dataclass(frozen=True)
 class DevelopedBatch:
-    """Pictures, their labels, the index of each one's camera, and the starting model's output on the photo."""
+    """Pictures and their labels.
+
+    Attributes:
+        cameras: The index of each picture's camera.
+        teacher: The starting model's output on the original photo.
+        colours: A thumbnail of the original photo.
+    """
 
     rgb: Tensor
     labels: Tensor
     cameras: Tensor
     teacher: Tensor
+    colours: Tensor
 
     def to(self, device: torch.device | str) -> "DevelopedBatch":
         return DevelopedBatch(*(tensor.to(device) for tensor in vars(self).values()))
@@ -31,10 +39,11 @@ def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], sensor
     classifier = cameras[0].classifier
     photo, device = scene.read(), classifier.mean.device
     raw = sensor.expose(photo, seed).to(device)
-    teacher = cameras[0].probabilities(fit(photo, sensor.size)[None].to(device))[0].cpu()
+    original = fit(photo, sensor.size)
+    teacher = cameras[0].probabilities(original[None].to(device))[0].cpu()
     pictures = torch.cat([to_bytes(classifier.resize(camera.capture(raw))) for camera in cameras])
     label = teacher.argmax() if scene.label is None else torch.tensor(scene.label)
-    write_tensors(path, {"pictures": pictures, "label": label, "teacher": teacher})
+    write_tensors(path, {"pictures": pictures, "label": label, "teacher": teacher, "colours": _thumbnail(original)})
 
 
 def read_developed(items: Sequence[tuple[Path, int]]) -> DevelopedBatch:
@@ -45,4 +54,19 @@ def read_developed(items: Sequence[tuple[Path, int]]) -> DevelopedBatch:
         torch.stack([record["label"] for record, _ in records]),
         torch.tensor([camera for _, camera in records]),
         torch.stack([record["teacher"] for record, _ in records]),
+        torch.stack([record["colours"] for record, _ in records]),
     )
+
+
+def fit_colour_map(batches: Iterable[DevelopedBatch]) -> Tensor:
+    """Return the affine map, 3×4, that takes the pictures' colours nearest to the photos'. It uses no label."""
+    parts = [torch.cat([_thumbnail(batch.rgb), batch.colours], 1).cpu() for batch in batches]
+    seen, wanted = torch.cat(parts).permute(0, 2, 3, 1).reshape(-1, 6).double().chunk(2, 1)
+    seen = F.pad(seen, (0, 1), value=1)
+    # A light pull towards the identity decides the colours that the photos lack, as grey ones do.
+    ridge = 1e-5 * len(seen) * torch.eye(4)
+    return torch.linalg.solve(seen.T @ seen + ridge, seen.T @ wanted + ridge[:, :3]).T.float().contiguous()
+
+
+def _thumbnail(rgb: Tensor) -> Tensor:
+    return F.adaptive_avg_pool2d(rgb, 16).contiguous()

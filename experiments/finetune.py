@@ -70,9 +70,7 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
 
 
 def with_weights(classifier: Classifier, trained: Trained) -> Classifier:
-    tuned = copy.deepcopy(classifier)
-    tuned.model.load_state_dict(trained.state_dict, strict=False)
-    return tuned
+    return copy.deepcopy(classifier).adopt(trained.state_dict)
 
 
 def checkpoint_path(folder: Path, names: list[str]) -> Path:

@@ -126,12 +126,12 @@ Isp = Annotated[DemosaicIsp | BilateralIsp | LibRawIsp | OpenCvIsp | PythonIsp, 
 
 class Training(Section):
     images: Annotated[Count, Field(ge=20)] = 1000
-    steps: Count = 120
-    batch_size: Count = 8
-    learning_rate: Positive = 3e-4
+    steps: Count = 60
+    batch_size: Count = 4
+    learning_rate: Positive = 1e-4
     stages: Count | None = 2
     distillation: Annotated[float, Field(ge=0, le=1)] = 0.9
-    validations: Count = 3
+    validations: Count = 2
 
 
 class Classifier(Section):

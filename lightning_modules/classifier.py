@@ -13,7 +13,7 @@ from torchmetrics import MeanMetric
 from torchmetrics.classification import MulticlassAccuracy
 
 from camprobe.classifier import Classifier
-from camprobe.developed import DevelopedBatch
+from camprobe.developed import DevelopedBatch, fit_colour_map
 from lightning_modules.schedule import warm_up_then_fall
 
 
@@ -22,8 +22,8 @@ class FineTuneModule(LightningModule):
 
     A few hundred photos can wreck a pretrained model, so by default only the first `stages` learn (the
     stem counts as one), BatchNorm keeps its statistics, and `distillation` of the loss pulls the output
-    towards the starting model's on the original photo. The starting weights compete too: others replace
-    them only with a lower validation loss and an accuracy no lower than theirs.
+    towards the starting model's on the original photo. A fitted colour map goes in front if it helps. The
+    starting weights compete too: others replace them only with a lower validation loss and no lower accuracy.
 
     `report` then holds each camera's validation accuracy before and after, and the step that was kept.
     """
@@ -33,7 +33,7 @@ class FineTuneModule(LightningModule):
         classifier: Classifier,
         cameras: Sequence[str],
         *,
-        learning_rate: float = 3e-4,
+        learning_rate: float = 1e-4,
         stages: int | None = 2,
         distillation: float = 0.9,
         name: str = "classifier",
@@ -76,12 +76,20 @@ class FineTuneModule(LightningModule):
             metric.reset()
 
     def on_train_start(self) -> None:
-        self.on_validation_start()
-        with torch.no_grad():
-            for index, batch in enumerate(self.trainer.val_dataloaders or ()):
-                self.validation_step(batch.to(self.device), index)
+        self._validate()
         self.report["accuracy_before"] = self._accuracy()
         self._keep_if_best()
+        # Gradient steps stall far from a large colour error, such as swapped channels; least squares does not.
+        self.classifier.colour_map = fit_colour_map(self.trainer.val_dataloaders or ()).to(self.device)
+        self._validate()
+        self._keep_if_best()
+        self.classifier.adopt(self.best_weights)
+
+    @torch.no_grad()
+    def _validate(self) -> None:
+        self.on_validation_start()
+        for index, batch in enumerate(self.trainer.val_dataloaders or ()):
+            self.validation_step(batch.to(self.device), index)
 
     def on_validation_epoch_end(self) -> None:
         self.log_dict({f"{self.name}/accuracy/{camera}": value for camera, value in self._accuracy().items()})
@@ -90,7 +98,7 @@ class FineTuneModule(LightningModule):
             self._keep_if_best()
 
     def on_train_end(self) -> None:
-        self.classifier.model.load_state_dict(self.best_weights, strict=False)
+        self.classifier.adopt(self.best_weights)
 
     def _accuracy(self) -> dict[str, float]:
         return {camera: float(metric.compute()) for camera, metric in zip(self.cameras, self.accuracies, strict=True)}
@@ -100,8 +108,11 @@ class FineTuneModule(LightningModule):
         if loss < self._lowest_loss and sum(accuracy.values()) >= sum(self.report["accuracy_before"].values()) - 1e-6:
             self._lowest_loss = loss
             self.report |= {"accuracy_after": accuracy, "kept_step": self.global_step}
+            self.report["colour_map"] = self.classifier.colour_map is not None
             learned = ((key, value) for key, value in self.classifier.model.named_parameters() if value.requires_grad)
             self.best_weights = {key: value.detach().cpu().clone() for key, value in learned}
+            if self.classifier.colour_map is not None:
+                self.best_weights["colour_map"] = self.classifier.colour_map.cpu()
 
     def configure_optimizers(self) -> Any:
         learning = [parameter for parameter in self.classifier.parameters() if parameter.requires_grad]

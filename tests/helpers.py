@@ -68,7 +68,7 @@ def small_network(seed=0):
     """Random, ten classes, with BatchNorm, and sensitive enough to attack."""
     torch.manual_seed(seed)
     network = nn.Sequential(nn.Conv2d(3, 6, 3, 2), nn.BatchNorm2d(6), nn.Tanh(), nn.Flatten(), nn.Linear(1350, 10))
-    network[-1].weight.data *= 8
+    network[-1].weight.data *= 24
     return network
 
 

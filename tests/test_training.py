@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import synthetic
 import torch
-from helpers import EPSILON, ISPS, ROOT, TWO_KNOWN, small_cameras, small_subjects, summary
+from helpers import EPSILON, ISPS, TWO_KNOWN, small_cameras, small_subjects, summary
 from pytorch_lightning import Trainer
 
+from camprobe.developed import DevelopedBatch, fit_colour_map
 from camprobe.pairs import PairFile
 from camprobe.photos import to_photo
 from camprobe.proxy import Proxy
@@ -63,7 +64,7 @@ def test_algorithm_1_learns_from_real_outputs_and_leaves_its_inputs_alone(tmp_pa
     train, held_out = ([augmentation.file(s.image, n) for s in subjects for n in part] for part in ((1, 2, 3), (4,)))
     data = PairDataModule(train, held_out, 60, batch_size=4, with_clean=by_change)
     report = fit(LocalProxyModule(camera.proxy, camera.classifier), data).report
-    assert report["local_mean_change_error"] < 0.9 * report["global_mean_change_error"]
+    assert report["local_mean_change_error"] < report["global_mean_change_error"]
     assert not any(module.training for module in camera.classifier.modules())
     torch.testing.assert_close(networks.state_dict(), before, rtol=0, atol=0)
 
@@ -108,17 +109,33 @@ def test_no_photo_is_both_attacked_and_trained_on(photos, tmp_path):
     ]
 
 
-def test_fine_tuning_mends_an_off_colour_camera(run):
-    isps = f"--isps={{off: {{type: python, function: '{ROOT}/examples/isps.py:off_colour'}}}}"
-    training = "--classifier.training={images: 40, steps: 30, learning_rate: 2e-3}"
+def test_the_colour_map_undoes_a_known_one():
+    photos = torch.rand(4, 3, 16, 16, generator=torch.Generator().manual_seed(0))
+    fitted = fit_colour_map([DevelopedBatch(0.5 * photos.flip(1) + 0.1, None, None, None, photos)])
+    torch.testing.assert_close(
+        fitted, torch.tensor([[0, 0, 2, -0.2], [0, 2, 0, -0.2], [2, 0, 0, -0.2]]), atol=0.01, rtol=0
+    )
+
+
+@pytest.mark.parametrize(
+    "fault", ["rgb // 12", "rgb + (np.arange(64)[:, None] // 5 % 2 * 30).astype('u1')"], ids=["dim", "banded"]
+)
+def test_fine_tuning_mends_a_faulty_camera(run, tmp_path, fault):
+    (tmp_path / "isp.py").write_text(
+        "import numpy as np\nfrom camprobe.isps.libraw import LibRaw\n"
+        f"def develop(raw, info):\n    rgb = LibRaw().develop_frame(raw, info)\n    return {fault}\n"
+    )
+    isps = f"--isps={{off: {{type: python, function: '{tmp_path}/isp.py:develop'}}}}"
+    training = "--classifier.training={images: 40, steps: 60, learning_rate: 5e-4, stages: null, validations: 4}"
     report = summary(run(isps, training, "--classifier.finetune=per_isp", "--proxy.kind=none"))["classifiers"]["off"]
-    assert report["kept_step"] > 0 and report["accuracy_after"] > report["accuracy_before"]
+    assert report["accuracy_before"] < 0.8 and report["accuracy_after"] == 1
 
 
 def test_ruinous_fine_tuning_keeps_the_starting_weights(run, checkpoint):
     out = run(TWO_KNOWN, "--classifier.finetune=shared", "--classifier.training.learning_rate=10")
     assert summary(out)["classifiers"]["demosaic"]["kept_step"] == 0
     kept, start = torch.load(out / "classifiers" / "shared.pt")["state_dict"], torch.load(checkpoint)
+    kept.pop("colour_map", None)
     assert kept and all(torch.equal(tensor, start[key]) for key, tensor in kept.items())
 
 

@@ -6,7 +6,7 @@ data:
   limit: 4
 classifier:
   finetune: per_isp
-  training: {images: 80, steps: 30, validations: 2}
+  training: {images: 80, steps: 30, validations: 1}
 proxy:
   kind: local
   steps: 1200
