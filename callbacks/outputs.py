@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import chain
 
-import wandb
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import WandbLogger
 
@@ -16,6 +15,7 @@ from callbacks.report import finding, write_report
 from callbacks.results import write_results
 from callbacks.summary import summarise
 from callbacks.terminal import say
+from callbacks.upload import upload
 from camprobe.camera import Camera
 from camprobe.files import write_json
 from camprobe.rates import Rates
@@ -64,14 +64,7 @@ class RunOutputs(Callback):
         write_json(folder / "summary.json", summary)  # last, so that it vouches for the others
 
         if isinstance(trainer.logger, WandbLogger):
-            run = trainer.logger.experiment
-            # W&B wants distinct column names, and a camera may be called anything.
-            columns: list[str | int] = [table.header[0], *(f"camera {name}" for name in names), table.header[-1]]
-            media = {"figure5": wandb.Image(str(figure))} if self.upload_images else {}
-            run.log({"matrix": wandb.Table(columns, [list(row) for row in table.rows]), **media})
-            run.summary.update(
-                {f"{key}/{name}": value for key in ("images", "seconds") for name, value in summary[key].items()}
-            )
+            upload(trainer.logger.experiment, table, summary, figure if self.upload_images else None)
         (published or table).show()
         say(finding(rates))
         if refused := sum(entry["refused"] for entry in summary["victims"].values()):

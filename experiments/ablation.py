@@ -30,7 +30,8 @@ def run_variants(config: Config, overrides: Overrides = ()) -> Path:
             own = overridden(config, [*settings.items(), *overrides, ("variants", {})])
         except InputError as error:
             raise InputError(f"variants.{name}: {error}") from None
-        plans[name] = Plan.of(own)
+        with world.together():
+            plans[name] = Plan.of(own)
     identity = {f"variant {name}": digest(plan.identity()) for name, plan in plans.items()}
     folder = world.once(lambda: choose_folder(config, identity))
     with claimed(folder, config, identity, world):

@@ -27,7 +27,8 @@ from lightning_modules.evaluation import AttackEvaluation
 def run(config: Config) -> Path:
     """Run or resume one experiment, and return its folder."""
     world = World(config.trainer)
-    plan = Plan.of(config)
+    with world.together():
+        plan = Plan.of(config)
     folder = world.once(lambda: choose_folder(config, plan.identity()))
     run_plan(plan, folder, world)
     return folder

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import os
+import signal
 import tempfile
 import threading
 import time
@@ -13,7 +14,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-import torch
 from filelock import FileLock, Timeout
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment
@@ -28,6 +28,7 @@ from rich.progress import track
 from callbacks.progress import StageProgress
 from callbacks.terminal import console, say
 from camprobe.errors import InputError, suggestion
+from lightning_modules.ranks import Failure
 
 Result = TypeVar("Result")
 
@@ -58,6 +59,9 @@ class World:
             self._fabric.launch()
             if self._fabric.local_rank:
                 threading.Thread(target=_die_with_parent, args=(os.getppid(),), daemon=True).start()
+                # The first rank reports an interruption. Lightning would kill it if another exited with an error.
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    signal.signal(number, lambda *_: os._exit(0))
         self.rank = self._fabric.global_rank
         self.device = self._fabric.device
         # Lightning reads SLURM_PROCID at import, and would silence every sweep agent but the first.
@@ -87,7 +91,7 @@ class World:
                 strategy="ddp" if self.size > 1 else "auto",
                 plugins=self._environment(),
                 logger=self.logger or False,
-                callbacks=[*progress, *callbacks],
+                callbacks=[_KeepSigterm(), *progress, *callbacks],
                 default_root_dir=root,
                 enable_checkpointing=False,
                 enable_progress_bar=False,
@@ -95,19 +99,18 @@ class World:
 
     def everywhere(self, work: Callable[[], Result]) -> list[Result]:
         """Run `work` on every rank and return all results. Bad input on one rank stops them all."""
-        if self.size == 1:
-            return [work()]
-        outcome: Any
-        try:
-            outcome = work()
-        except (InputError, OSError) as error:
-            outcome = error
-        outcomes: list[Any] = [None] * self.size
-        torch.distributed.all_gather_object(outcomes, outcome)
-        for outcome in outcomes:
-            if isinstance(outcome, Exception):
-                raise outcome
-        return outcomes
+        failure, result = Failure(), None
+        with failure.held(self.size):
+            result = work()
+        return failure.meet(self.size, self._fabric.local_rank, result)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Run the block on every rank. Bad input on one stops them all."""
+        failure = Failure()
+        with failure.held(self.size):
+            yield
+        failure.meet(self.size, self._fabric.local_rank)
 
     def once(self, work: Callable[[], Result]) -> Result:
         """Run `work` on the first rank alone, and give its result to all."""
@@ -116,11 +119,9 @@ class World:
     def each(self, items: Sequence[Result], work: Callable[[Result], object], stage: str) -> None:
         """Share `items` among the ranks, and return when all are done."""
 
-        def own_part() -> None:
+        with self.together():
             for item in self.track(items[self.rank :: self.size], stage):
                 work(item)
-
-        self.everywhere(own_part)
 
     def track(self, items: Iterable[Result], stage: str, total: int | None = None) -> Iterable[Result]:
         shown = self.rank == 0 and console.is_terminal and self.settings.get("enable_progress_bar", True)
@@ -141,6 +142,19 @@ class World:
 
             self.once(acquire)
             yield
+
+
+class _KeepSigterm(Callback):
+    """Put our handler back. Lightning's exits with status 0, and starts a broadcast that other ranks never join."""
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def _restore(self, *args: Any, **kwargs: Any) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self.handler)
+
+    on_train_start = on_test_start = _restore
 
 
 def check_trainer_keys(settings: dict[str, Any]) -> None:

@@ -15,6 +15,7 @@ from camprobe.judge import judge
 from camprobe.rates import Rates
 from camprobe.store import RunStore
 from lightning_modules.metrics import RateTable
+from lightning_modules.ranks import Failure
 
 
 class AttackEvaluation(LightningModule):
@@ -57,8 +58,17 @@ class AttackEvaluation(LightningModule):
         if any(camera.classifier.mean.dtype != torch.float32 for camera in self.cameras):
             raise InputError("trainer.precision: the judge needs fp32 weights. Use 32, 16-mixed or bf16-mixed.")
         self.table.reset()
+        self._failure = Failure()
 
     def test_step(self, batch: CaseBatch, batch_idx: int) -> dict[str, list[Verdict]]:
+        verdicts = []
+        if self._failure.error is None:
+            with self._failure.held(self.trainer.world_size):
+                verdicts = self._cases(batch)
+        self.table.update(verdicts)
+        return {"verdicts": verdicts}
+
+    def _cases(self, batch: CaseBatch) -> list[Verdict]:
         verdicts = []
         by_layout = defaultdict(list)
         for subject in batch.subjects:
@@ -68,10 +78,10 @@ class AttackEvaluation(LightningModule):
                 by_layout[subject.raw.layout].append(subject)
         for subjects in by_layout.values():
             verdicts += self._judge(subjects, self._attack(subjects, batch.victim), batch.victim)
-        self.table.update(verdicts)
-        return {"verdicts": verdicts}
+        return verdicts
 
     def on_test_epoch_end(self) -> None:
+        self._failure.meet(self.trainer.world_size, self.trainer.local_rank)
         self.rates = self.table.compute()
         # The metrics have summed over the ranks already; float64 keeps the log equal to the summary.
         exact = torch.float32 if self.device.type == "mps" else torch.float64

@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -89,3 +90,15 @@ def test_the_slurm_script_runs_on_two_tasks_and_ignores_a_stray_checkpoint(argum
     done = subprocess.run(script, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     assert summary(out)["success_rate"]["total"] == 6 and len(list(out.glob("wandb/offline-run-*"))) == 1
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
+def test_two_processes_are_interrupted_and_one_resumes(arguments, out, send, number):
+    command = arguments(
+        *CHAIN[:1], "--data.limit=8", "--data.batch_size=1", "--attack.method=joint", "--attack.steps=10"
+    )
+    process = start([*command, "--trainer.devices=2"], MASTER_ADDR="127.0.0.1")
+    next(line for line in process.stdout if line.startswith("Attacking"))
+    send(process.pid, number)
+    assert "Traceback" not in finish(process, 128 + number)
+    assert main(command) == 0 and len(set(cases(out))) == len(cases(out)) == 8 * 2 * 2

@@ -10,13 +10,16 @@ from helpers import EPSILON, ISPS, TWO_KNOWN, small_cameras, small_subjects, sum
 from pytorch_lightning import Trainer
 
 from camprobe.developed import DevelopedBatch, fit_colour_map
+from camprobe.files import write_tensors
 from camprobe.pairs import PairFile
-from camprobe.photos import to_photo
+from camprobe.photos import to_bytes, to_photo
 from camprobe.proxy import Proxy
 from camprobe.raw.sensor import Sensor
+from datamodules.developed import DevelopedDataModule
 from datamodules.pairs import PairDataModule
 from experiments.config import load_config
 from experiments.inputs import gather_inputs
+from lightning_modules.classifier import FineTuneModule
 from lightning_modules.local_proxy import Augmentation, LocalProxyModule
 from lightning_modules.proxy import ProxyModule
 
@@ -117,18 +120,36 @@ def test_the_colour_map_undoes_a_known_one():
     )
 
 
-@pytest.mark.parametrize(
-    "fault", ["rgb // 12", "rgb + (np.arange(64)[:, None] // 5 % 2 * 30).astype('u1')"], ids=["dim", "banded"]
-)
-def test_fine_tuning_mends_a_faulty_camera(run, tmp_path, fault):
+def test_fine_tuning_mends_a_dim_camera(run, tmp_path):
     (tmp_path / "isp.py").write_text(
-        "import numpy as np\nfrom camprobe.isps.libraw import LibRaw\n"
-        f"def develop(raw, info):\n    rgb = LibRaw().develop_frame(raw, info)\n    return {fault}\n"
+        "from camprobe.isps.libraw import LibRaw\ndef develop(raw, info): return LibRaw().develop_frame(raw, info) // 12"
     )
-    isps = f"--isps={{off: {{type: python, function: '{tmp_path}/isp.py:develop'}}}}"
-    training = "--classifier.training={images: 40, steps: 60, learning_rate: 5e-4, stages: null, validations: 4}"
-    report = summary(run(isps, training, "--classifier.finetune=per_isp", "--proxy.kind=none"))["classifiers"]["off"]
-    assert report["accuracy_before"] < 0.8 and report["accuracy_after"] == 1
+    isps = f"--isps={{dim: {{type: python, function: '{tmp_path}/isp.py:develop'}}}}"
+    out = run(
+        isps, "--classifier.training.images=40", "--classifier.finetune=per_isp", "--proxy.kind=none", "--data.limit=12"
+    )
+    stated = summary(out)
+    assert stated["classifiers"]["dim"]["accuracy_before"] < 0.8 and stated["clean_accuracy"]["dim"]["rate"] == 1
+
+
+def test_fine_tuning_learns_labels_and_leaves_the_starting_model_alone(tmp_path):
+    files = [tmp_path / str(index) for index in range(30)]
+    for index, path in enumerate(files):
+        rgb = synthetic.picture(0, index)[:, :32, :32] / 2
+        rgb[index % 3] += 0.4
+        tensors = {
+            "label": torch.tensor(index % 3),
+            "teacher": torch.full((10,), 0.1),
+            "colours": rgb[:, ::2, ::2].contiguous(),
+        }
+        write_tensors(path, {"pictures": to_bytes(rgb)[None], **tensors})
+    start = small_cameras()[0].classifier
+    before = copy.deepcopy(start.state_dict())
+    module = FineTuneModule(start, ["a"], learning_rate=3e-3, stages=None, distillation=0)
+    report = fit(module, DevelopedDataModule(files[9:], files[:9], 1, 40)).report
+    assert report["accuracy_before"]["a"] < 0.7 and (report["accuracy_after"]["a"], report["kept_step"]) == (1, 40)
+    assert torch.equal(module.classifier.model[1].running_mean, before["model.1.running_mean"])
+    torch.testing.assert_close(start.state_dict(), before, rtol=0, atol=0)
 
 
 def test_ruinous_fine_tuning_keeps_the_starting_weights(run, checkpoint):

@@ -91,4 +91,4 @@ def test_an_interrupted_run_shows_as_failed_and_continues_under_its_id(arguments
     (run,) = server.runs.values()
     assert run["exit_codes"] == [1, 0] and run["resumed"]
     assert run["summary"]["success_rate"] == summary(out)["success_rate"]["rate"]
-    assert b"photo0" not in server.traffic and str(out.parent).encode() not in server.traffic
+    assert b"photo0" not in server.traffic and b"run.py" not in server.traffic

@@ -44,6 +44,10 @@ class Server(ThreadingHTTPServer):
             return {"upsertBucket": {"bucket": bucket, "inserted": True, "serverSettings": {"serverMessages": []}}}
         if operation == "RunResumeStatus":
             return {"model": PROJECT | {"bucket": self.resumed(variables["name"])}}
+        if operation == "ArtifactType":
+            return {"project": {"artifact": None}}
+        if operation == "CreateArtifact":
+            return {"createArtifact": {"artifact": {"id": "a", "state": "COMMITTED", "artifactSequence": {}}}}
         if operation == "CreateRunFiles":
             return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": []}}
         viewer = {"id": "u", "entity": "lab", "username": "lab", "flags": "{}", "teams": {"edges": []}}
