@@ -18,7 +18,11 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
         {verdict.victim_row.image: verdict.success for verdict in store.verdicts(camera.name)}
         for store, camera in runs.values()
     ]
-    shared = [image for image in outcomes[0] if all(image in others for others in outcomes)]
+    aims = [
+        {(v.victim_row.image, v.victim_row.target) for v in store.verdicts(camera.name)}
+        for store, camera in runs.values()
+    ]
+    shared = sorted(image for image, _ in set.intersection(*aims))
     if not shared:
         return
     image = max(shared, key=lambda image: (len({run[image] for run in outcomes}), outcomes[0][image]))

@@ -29,7 +29,8 @@ def load_function(reference: str) -> Callable[..., Any]:
         # From source: cached bytecode misses an edit that keeps the file's size within one second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(f"{path} failed while loading ({describe(error)}).") from error
+        hint = " For a file beside it, put that folder on PYTHONPATH." if isinstance(error, ModuleNotFoundError) else ""
+        raise InputError(f"{path} failed while loading ({describe(error)}).{hint}") from error
     functions = {key: value for key, value in vars(module).items() if callable(value)}
     if name not in functions:
         raise InputError(f"{path} has no function {name!r}.{suggestion(name, functions)}")

@@ -96,12 +96,15 @@ def _accuracies(selection: Selection, cameras: Sequence[Camera]) -> str:
 
 
 def _check_labels(selection: Selection, cameras: Sequence[Camera]) -> None:
-    """Stop on labels that cannot be this model's: the few images that match would be accidents."""
     as_given, one_lower = (max(selection.correct(c.name, offset) for c in cameras) for offset in (0, -1))
-    if one_lower > 2 * as_given and one_lower >= selection.seen / 3:
-        cause = f"The labels look 1-based: {one_lower} match if lowered by one. Classes count from 0."
-    elif selection.seen >= _FEWEST_TO_DOUBT and as_given < _LOWEST_CREDIBLE_ACCURACY * selection.seen:
-        cause = "The labels probably belong to another model or class order."
-    else:
-        return
-    raise InputError(f"{_accuracies(selection, cameras)} {cause}")
+    if cause := doubt_about_labels(as_given, one_lower, selection.seen):
+        raise InputError(f"{_accuracies(selection, cameras)} {cause}")
+
+
+def doubt_about_labels(as_given: int, one_lower: int, seen: int) -> str | None:
+    """Say why labels cannot be this model's, given how many match its predictions as they are and lowered by one."""
+    if one_lower > 2 * as_given and one_lower >= seen / 3:
+        return f"The labels look 1-based: {one_lower} match if lowered by one. Classes count from 0."
+    if seen >= _FEWEST_TO_DOUBT and as_given < _LOWEST_CREDIBLE_ACCURACY * seen:
+        return "The labels probably belong to another model or class order."
+    return None

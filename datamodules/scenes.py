@@ -33,6 +33,8 @@ def find_scenes(root: Path, labels: Path | Literal["model"] | None = None, class
     names = _list_photos(root)
     if not names:
         raise InputError(f"The folder {root} holds no photos ({', '.join(sorted(SUFFIXES))}).")
+    if garbled := [name for name in names if name != name.encode(errors="replace").decode()]:
+        raise InputError(f"The name of {garbled[0]!a} in {root} is not UTF-8, so no table could hold it. Rename it.")
     if labels is None:
         labels = next((path for path in sorted(root.iterdir()) if path.name.lower() == "labels.csv"), None)
     if isinstance(labels, Path):

@@ -8,7 +8,7 @@ from camprobe.errors import InputError
 from camprobe.files import safe_name, write_json
 from camprobe.hashing import digest
 from experiments.compare import show_comparison
-from experiments.config import Overrides, overridden
+from experiments.config import Overrides, flatten, overridden
 from experiments.isp_attack import run_plan
 from experiments.plan import Plan
 from experiments.run_folder import choose_folder, claimed
@@ -21,11 +21,14 @@ def run_variants(config: Config, overrides: Overrides = ()) -> Path:
     """`overrides` are the command line's, which win over a variant's settings too."""
     world = World(config.trainer)
     plans = {}
-    for name, settings in config.variants.items():
+    for name, given in config.variants.items():
+        # As in a file, a variant's mappings merge into the base, except `isps`.
+        settings = dict(flatten({key: value for key, value in given.items() if key != "isps"}))
+        settings = {"isps": given["isps"]} | settings if "isps" in given else settings
         if any(key.partition(".")[0] in ("trainer", "output_dir", "variants") for key in settings):
             raise InputError(f"variants.{name}: trainer, output_dir and variants are the same for every variant.")
-        if overruled := sorted(settings.keys() & dict(overrides).keys()):
-            say(f"The override of {', '.join(overruled)} replaces what the variant {name} sets.")
+        if overruled := [key for key in settings if any(f"{key}.".startswith(f"{own}.") for own, _ in overrides)]:
+            say(f"An override replaces what the variant {name} sets: {', '.join(overruled)}.")
         try:
             own = overridden(config, [*settings.items(), *overrides, ("variants", {})])
         except InputError as error:
@@ -43,7 +46,11 @@ def run_variants(config: Config, overrides: Overrides = ()) -> Path:
 
 
 def _compare(folder: Path, runs: dict[str, StoredRun]) -> None:
-    show_comparison(runs, folder)
+    try:
+        show_comparison(runs, folder)
+        say(f"Comparison: {folder / 'tables' / 'comparison.md'}")
+    except InputError as error:
+        say(f"{error} Each has its own report in {folder}.")
     proxied = set.intersection(
         *(run.summary["proxies"].keys() & run.summary["victims"].keys() for run in runs.values())
     )
@@ -53,4 +60,3 @@ def _compare(folder: Path, runs: dict[str, StoredRun]) -> None:
         draw_figure3(path, {name: (run.store, cameras[name][victim]) for name, run in runs.items()})
     variants = {name: {"folder": run.store.folder.name, **run.summary} for name, run in runs.items()}
     write_json(folder / "summary.json", {"variants": variants})
-    say(f"Comparison: {folder / 'tables' / 'comparison.md'}")

@@ -7,6 +7,7 @@ from callbacks.comparison import comparison
 from camprobe.errors import InputError
 from experiments.config import Overrides
 from experiments.stored_run import StoredRun, runs_in
+from experiments.values import home_expanded
 
 
 def compare(folders: Sequence[Path], overrides: Overrides = ()) -> int:
@@ -19,7 +20,7 @@ def compare(folders: Sequence[Path], overrides: Overrides = ()) -> int:
     if len(runs) < 2:
         raise InputError("--compare needs two runs or more.")
     output = dict(overrides).get("output_dir")
-    show_comparison(runs, Path(output).expanduser() if output else None)
+    show_comparison(runs, home_expanded(output) if output else None)
     return 0
 
 

@@ -2,16 +2,17 @@
 
 import copy
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, SafeConstructor, ScalarNode, YAMLError
 
 from camprobe.errors import InputError, suggestion
 from experiments.schema import Config
-from experiments.values import UnknownKey
+from experiments.values import UnknownKey, home_expanded
 
 SHIPPED = Path(__file__).parent / "configs"
 MAX_BYTES = 1_000_000
@@ -60,17 +61,19 @@ def parse_value(key: str, text: str) -> Any:
     """Read an override's value as YAML. W&B's agent spells null as None."""
     if text == "None":
         return None
-    if key in _PATH_KEYS and text not in ("null", ""):
+    if not text.strip():
+        raise InputError(f"--{key} has no value. To clear it, write --{key}=null.")
+    if key in _PATH_KEYS and text != "null":
         return text
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        return _reader().load(text)
     except YAMLError as error:
         raise InputError(f"--{key}: {text!r} is not a YAML value. {_one_line(error)}") from error
 
 
 def find_file(source: str | Path, shipped: Path, beside: Path, skip: Path | None = None) -> Path:
     """Look for a YAML file in the folder `beside`, then among the `shipped` ones."""
-    for path in (beside / Path(source).expanduser(), shipped / source, shipped / f"{source}.yaml"):
+    for path in (beside / home_expanded(source), shipped / source, shipped / f"{source}.yaml"):
         if path.is_file() and path.resolve() != skip:
             return path.resolve()
     names = [path.relative_to(shipped).as_posix() for path in shipped.rglob("*.yaml")]
@@ -81,12 +84,29 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for a config.")
     try:
-        content = YAML(typ="safe", pure=True).load(path)
+        content = _reader().load(path)
     except (OSError, YAMLError) as error:
         raise InputError(f"{path} is not valid YAML. {_one_line(error)}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold a mapping of keys to values.")
     return content
+
+
+class _PlainConstructor(SafeConstructor):
+    """Folders called 2024-01-05 or 007 stay text. Where a number is wanted, the schema reads 007 as one."""
+
+    def whole_number(self, node: ScalarNode) -> int | str:
+        return node.value if re.fullmatch(r"0\d+|.*_.*", node.value) else self.construct_yaml_int(node)
+
+
+_PlainConstructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_PlainConstructor.add_constructor("tag:yaml.org,2002:int", _PlainConstructor.whole_number)
+
+
+def _reader() -> YAML:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _PlainConstructor
+    return reader
 
 
 def _one_line(error: Exception) -> str:
@@ -127,7 +147,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
     is_function = ":" in str(value) and (
         key == "attack.method" or (key.startswith("isps.") and key.endswith(".function"))
     )
-    return str(folder / Path(str(value)).expanduser()) if key in _PATH_KEYS or is_function else value
+    return str(folder / home_expanded(str(value))) if key in _PATH_KEYS or is_function else value
 
 
 def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:

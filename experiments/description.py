@@ -1,6 +1,5 @@
 """Put a run into words: its facts, the caption of its tables, and the notices that go with its rates."""
 
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,9 @@ from camprobe.isps.base import DifferentiableIsp
 from camprobe.selection import Selection
 from datamodules.scenes import MODEL_LABELLED
 from experiments.plan import Plan
+from experiments.run_folder import Marker
 from experiments.schema import METHODS, LocalProxy
 
-_LIBRARIES = (
-    "camprobe",
-    "torch",
-    "pytorch-lightning",
-    "torchmetrics",
-    "timm",
-    "segmentation-models-pytorch",
-    "kornia",
-    "wandb",
-    "rawpy",
-    "opencv-python-headless",
-)
 _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
     "joint": "the paper's Algorithm 2, joint (Eq. 6), with no ISP query",
@@ -31,11 +19,11 @@ _METHODS = {
     "offset": "offset (ours, not the paper's), with no ISP query",
 }
 _FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all ISPs", "per_isp": "fine-tuned per ISP"}
-_AS_PRINTED = {"steps": 30, "step_size": 50 / 65535, "start": "uniform", "schedule": "constant"}
+_AS_PRINTED = {"steps": 30, "step_size": 50 / 65535, "start": "uniform", "schedule": "constant", "protection_weight": 1}
 _PAPER_ACCURACY = 0.7
 
 
-def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], training_seconds: float) -> Description:
+def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], marker: Marker) -> Description:
     config, attack = plan.config, plan.config.attack
     facts = {
         "method": _method_name(plan),
@@ -50,7 +38,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], trai
         "data": plan.inputs.source,
         "training_data": plan.inputs.training_source,
         **reports,
-        "versions": {library: version(library) for library in _LIBRARIES},
+        "versions": marker.versions,
     }
     # An attack that queries the ISP, or that we know nothing of, reproduces nothing.
     comparable = attack.method in ("alternating", "joint", "offset")
@@ -61,13 +49,13 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], trai
         classes=plan.classifier.classes,
         caption=_caption(plan, selection),
         facts=facts,
-        notices=tuple(notices(plan, selection)),
-        training_seconds=training_seconds,
+        notices=tuple(notices(plan, selection, reports["classifiers"])),
+        training_seconds=marker.training_seconds,
         published=config.published if comparable and matches else None,
     )
 
 
-def notices(plan: Plan, selection: Selection) -> list[str]:
+def notices(plan: Plan, selection: Selection, tuning: dict[str, Any]) -> list[str]:
     config, found = plan.config, []
     if config.data.root is None:
         found.append("These are built-in photos. Give your own with --data.root=FOLDER.")
@@ -75,6 +63,17 @@ def notices(plan: Plan, selection: Selection) -> list[str]:
         found.append("The photos are model-labelled: each label is the model's own clean prediction.")
     if plan.inputs.training and config.data.root is None and config.data.train_root is None:
         found.append("Training used crops of the attacked photos, so it only demonstrates the stages.")
+    if aside := plan.inputs.set_aside:
+        found.append(
+            f"{aside} of the {aside + len(plan.inputs.attacked)} photos were set aside for training, and are not "
+            "counted. Give others as data.train_root to attack them all."
+        )
+    if unchanged := [name for name, report in tuning.items() if not report["kept_step"] and not report["colour_map"]]:
+        found.append(f"Fine-tuning did not beat the starting weights for {', '.join(unchanged)}, so those stay.")
+    if mapped := [name for name, report in tuning.items() if report["colour_map"]]:
+        found.append(
+            f"Fine-tuning put a colour map, which the paper lacks, before the classifier of {', '.join(mapped)}."
+        )
     if selection.left_out:
         found.append(
             f"{len(selection.left_out)} of {selection.seen} images were left out, "
@@ -124,14 +123,13 @@ def _departures(plan: Plan) -> list[str]:
     proxy, method = plan.config.proxy, plan.config.attack.method
     found = {}
     if method in ("alternating", "joint"):
-        found = {key: plan.attack.keywords[key] for key in _AS_PRINTED}
-        found = {key: value for key, value in found.items() if value != _AS_PRINTED[key]}
+        found = {key: value for key, value in plan.attack.keywords.items() if value != _AS_PRINTED.get(key, value)}
     elif method != "offset":
         return []
     if plan.proxied and proxy.coarse_weight:
         found["proxy.coarse_weight"] = proxy.coarse_weight
     if plan.proxied and proxy.kind == "local":
-        for key in ("start", "loss"):
+        for key in ("start", "step_size", "loss"):
             if getattr(proxy.local, key) != getattr(LocalProxy(), key):
                 found[f"proxy.local.{key}"] = getattr(proxy.local, key)
     return [f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in found.items()]

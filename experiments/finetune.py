@@ -6,8 +6,10 @@ from pathlib import Path
 from camprobe.camera import Camera
 from camprobe.classifier import Classifier
 from camprobe.developed import record_developed
-from camprobe.files import safe_name
+from camprobe.errors import InputError
+from camprobe.files import read_tensors, safe_name
 from camprobe.hashing import seed_for
+from camprobe.selection import doubt_about_labels
 from datamodules.developed import DevelopedDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
@@ -42,6 +44,7 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
                 record_developed(files[index], scenes[index], cameras, plan.sensor, seed_for(seed, scenes[index].name))
 
         cache.world.each(range(len(scenes)), record, f"Developing photos for the {label} classifier")
+        cache.world.once(lambda: _check_labels(files))
         split = round(_VALIDATION_SHARE * len(files))
         data = DevelopedDataModule(
             files[split:],
@@ -69,10 +72,18 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
     return cache.obtain("classifier", key, train)
 
 
+def _check_labels(files: list[Path]) -> None:
+    gaps = [int(record["label"] - record["teacher"].argmax()) for record in map(read_tensors, files)]
+    if cause := doubt_about_labels(gaps.count(0), gaps.count(1), len(gaps)):
+        raise InputError(
+            f"classifier.finetune: the model gets {gaps.count(0)}/{len(gaps)} training photos right. {cause}"
+        )
+
+
 def with_weights(classifier: Classifier, trained: Trained) -> Classifier:
     return copy.deepcopy(classifier).adopt(trained.state_dict)
 
 
 def checkpoint_path(folder: Path, names: list[str]) -> Path:
     """Where a run folder keeps the classifier of these cameras."""
-    return folder / "classifiers" / f"{safe_name(names[0]) if len(names) == 1 else 'shared'}.pt"
+    return folder / "classifiers" / f"{safe_name(names[0]) if len(names) == 1 else 'shared'}.tuned.pt"

@@ -26,6 +26,7 @@ class Inputs:
     label_source: str
     source: str
     training_source: str
+    set_aside: int = 0
 
 
 def content_key(scenes: list[Scene]) -> str:
@@ -87,4 +88,4 @@ def gather_inputs(config: Config, classes: int, trains_proxy: bool) -> Inputs:
         raise InputError(
             f"classifier.finetune needs two classes or more, but all training photos are {separate[0].label}."
         )
-    return Inputs(attacked, separate, found.label_source, source, training_source)
+    return Inputs(attacked, separate, found.label_source, source, training_source, len(found.scenes) - len(attacked))

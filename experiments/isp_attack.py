@@ -70,7 +70,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
             }
     modules_of(cameras.values()).to(world.device)
     selection = world.once(lambda: store.selection() or _select(plan, list(cameras.values()), store, world))
-    for notice in notices(plan, selection):
+    for notice in notices(plan, selection, reports["classifiers"]):
         say(notice)
     subjects = StoredSubjects(store, selection.attacked)
     if config.proxy.kind == "local":
@@ -89,7 +89,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
         store=store,
         record_promises=config.attack.method in ("alternating", "joint"),
     )
-    description = describe_run(plan, selection, reports, marker.training_seconds)
+    description = describe_run(plan, selection, reports, marker)
     outputs = RunOutputs(store, list(cameras.values()), description, upload_images=config.wandb.images)
     with world.trainer("Attacking", [outputs]) as trainer:
         trainer.test(evaluation, CaseDataModule(subjects, config.victims, 2 * config.data.batch_size), verbose=False)

@@ -15,8 +15,10 @@ from experiments.inputs import Inputs, content_key, gather_inputs
 from experiments.parts import build_attack, build_isp, build_sensor, function_identity, isp_identity
 from experiments.schema import METHODS, Config
 
-# These `trainer` keys change numbers; the others only where and how fast they are computed.
-_NUMERICAL = ("precision", "gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches")
+# Raise this when a change to the code changes results: old cache entries and half-done runs then stay unused.
+_RECIPE = 1
+# These `trainer` keys, shown with their defaults, change numbers; the others only where and how fast.
+_NUMERICAL = {"precision": 32, "gradient_clip_val": None, "gradient_clip_algorithm": None, "accumulate_grad_batches": 1}
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,16 @@ class Plan:
 
     def key(self, *parts: object) -> str:
         """Hash `parts` with what every stage depends on."""
-        numerical = {key: str(self.config.trainer[key]) for key in _NUMERICAL if key in self.config.trainer}
-        return digest(self.config.seed, self.config.sensor.model_dump(), numerical, *parts)
+        numerical = {key: self.config.trainer.get(key, default) for key, default in _NUMERICAL.items()}
+        numerical["precision"] = str(numerical["precision"]).partition("-")[0]
+        return digest(_RECIPE, self.config.seed, self.config.sensor.model_dump(), numerical, *parts)
 
     def identity(self) -> dict[str, str]:
         """Return what decides the results, part by part, so that a message can say which part differs."""
         config, method = self.config, self.config.attack.method
         finetune = config.classifier.finetune
         return {
-            "seed, sensor or precision": self.key(),
+            "seed, sensor, precision or camprobe's methods": self.key(),
             "data": digest(content_key(self.inputs.attacked), content_key(self.inputs.training), config.data.limit),
             "isps": digest(list(self.isp_keys.items())),
             "classifier": digest(

@@ -2,11 +2,11 @@
 
 import os
 import re
-import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from camprobe.errors import InputError
@@ -30,14 +30,36 @@ _OURS = (
     "records",
     "tables",
 )
+_BEFORE_THE_FIRST_CASE = (
+    "manifest.json",
+    "records/clean/*",
+    "examples/clean/*.dng",
+    "proxies/*.global.pt",
+    "proxies/*.local.pt",
+    "classifiers/*.tuned.pt",
+    "config.yaml",
+)
+_LIBRARIES = (
+    "camprobe",
+    "torch",
+    "pytorch-lightning",
+    "torchmetrics",
+    "timm",
+    "segmentation-models-pytorch",
+    "kornia",
+    "wandb",
+    "rawpy",
+    "opencv-python-headless",
+)
 
 
 @dataclass(frozen=True)
 class Marker:
-    """What a run folder says about itself. `training_seconds` adds up over every sitting."""
+    """What a run folder says about itself. `versions` are the first sitting's; `training_seconds` adds up all."""
 
     identity: dict[str, str]
     wandb_id: str
+    versions: dict[str, str]
     training_seconds: float = 0.0
 
     def save(self, folder: Path) -> None:
@@ -65,7 +87,13 @@ def claimed(folder: Path, config: Config, identity: dict[str, str], world: World
         raise InputError(f"output_dir: {folder} is a file.")
     world.once(lambda: _check(folder, identity))
     with world.locked(folder / ".lock", f"using {folder}"):
-        yield world.once(lambda: _claim(folder, config, identity))
+        marker = world.once(lambda: _claim(folder, config, identity))
+        try:
+            yield marker
+        except InputError:
+            if world.rank == 0 and not any(folder.rglob("*.attack.json")):
+                _give_up(folder)
+            raise
 
 
 def _check(folder: Path, identity: dict[str, str]) -> Marker | None:
@@ -75,25 +103,32 @@ def _check(folder: Path, identity: dict[str, str]) -> Marker | None:
             raise InputError(f"output_dir: {folder} is not a run folder, and its {clashes[0]} would be overwritten.")
         return None
     marker = Marker.load(folder)
-    if marker.identity == identity:
-        return marker
-    if (folder / "manifest.json").exists() or any(folder.glob("*/manifest.json")):
+    if marker.identity != identity:
         parts = ", ".join(part for part, own in identity.items() if marker.identity.get(part) != own)
         raise InputError(
             f"output_dir: {folder} holds another experiment (it differs in: {parts or 'kind of run'}). Choose another."
         )
-    return None  # A start that stopped before it had any result, most likely on bad input.
+    return marker
 
 
 def _claim(folder: Path, config: Config, identity: dict[str, str]) -> Marker:
     marker = _check(folder, identity)
     if marker is None:
-        for leftover in ("classifiers", "proxies", "records/clean", "examples/clean"):
-            shutil.rmtree(folder / leftover, ignore_errors=True)
-        marker = Marker(identity, uuid.uuid4().hex[:12])
+        marker = Marker(identity, uuid.uuid4().hex[:12], {library: version(library) for library in _LIBRARIES})
         marker.save(folder)
-    for name in _OURS:
-        for partial in (folder / name).rglob(f".*{PARTIAL_SUFFIX}"):
+    for pattern in ("", *(f"{name}/**/" for name in _OURS)):
+        for partial in folder.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
             partial.unlink()
     write_atomic(folder / "config.yaml", to_yaml(config.model_copy(update={"output_dir": folder})))
     return marker
+
+
+def _give_up(folder: Path) -> None:
+    """Free a folder whose run met bad input before its first case, so that the mended command can have it."""
+    for pattern in _BEFORE_THE_FIRST_CASE:
+        for path in folder.glob(pattern):
+            path.unlink()
+    for name in ("records/clean", "examples/clean", *_OURS):
+        with suppress(OSError):  # It is absent, or holds something of the user's.
+            (folder / name).rmdir()
+    (folder / MARKER).unlink()

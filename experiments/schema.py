@@ -213,7 +213,7 @@ class Attack(Section):
 
 
 class Wandb(Section):
-    project: str = "camprobe"
+    project: str | None = None
     entity: str | None = None
     name: Name | None = None
     group: Name | None = None
@@ -250,6 +250,10 @@ class Config(Section):
         for victim in self.victims:
             if victim not in self.isps:
                 raise ValueError(f"attack.victims: {victim!r} is not among the isps.{suggestion(victim, self.isps)}")
+        if self.output_dir and self.output_dir.resolve() in (
+            root.resolve() for root in (self.data.root, self.data.train_root) if root
+        ):
+            raise ValueError("output_dir: this is a folder of photos, and the run's figures would join them")
         if self.needs_data and self.data.root is None:
             raise ValueError("data.root: this config needs labelled photos. Add --data.root=FOLDER")
         return self

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from callbacks.terminal import say
 from camprobe.camera import Camera
 from camprobe.classifier import load_classifier
 from camprobe.errors import InputError
@@ -52,9 +53,12 @@ class StoredRun:
 
 
 def runs_in(folder: Path) -> list[Path]:
-    """Return the folder itself, or the runs of a sweep or of a config's variants."""
-    if (folder / "manifest.json").exists():
+    """Return the folder itself, or the finished runs of a sweep or of a config's variants."""
+    inside = sorted(marker.parent for marker in folder.glob(f"*/{MARKER}"))
+    finished = [path for path in inside if (path / "summary.json").exists()]
+    if (folder / "manifest.json").exists() or not finished:
         return [folder]
-    return sorted(
-        marker.parent for marker in folder.glob(f"*/{MARKER}") if (marker.parent / "manifest.json").exists()
-    ) or [folder]
+    for path in inside:
+        if path not in finished:
+            say(f"{path} has not finished, and is passed over.")
+    return finished

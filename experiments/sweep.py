@@ -31,8 +31,9 @@ def sweep(source: str, overrides: Overrides, file: str) -> int:
     if config.variants:
         raise InputError("variants: a config with variants cannot be swept. Add --variants={} to sweep its base.")
     points = spec.trials(config.seed)
-    _check(config, points, spec.metric.name)
-    identity = Plan.of(config).identity() | {"sweep": digest(points)}
+    # One trial's identity lacks the settings that only other trials use.
+    others = config.model_dump(mode="json", include={"attack": True, "proxy": True, "classifier": {"training"}})
+    identity = _first_plan(config, points, spec.metric.name).identity() | {"sweep": digest(points, others)}
     folder = choose_folder(config.model_copy(update={"name": f"{config.name}-sweep"}), identity)
     trials = []
     with claimed(folder, config, identity, World({"accelerator": "cpu"})):
@@ -53,19 +54,19 @@ def _configure(config: Config, point: dict[str, Any]) -> Config:
     return own
 
 
-def _check(config: Config, points: list[dict[str, Any]], metric: str) -> None:
+def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> Plan:
     """A bad value fails its own trial. An unknown key would fail them all, so it stops the sweep here."""
     errors = []
     for point in points:
         try:
-            own = _configure(config, point)
+            plan = Plan.of(_configure(config, point))
         except InputError as error:
             errors.append(error)
             continue
-        logged = ["/".join(path) for path in RateTable(own.victims, list(own.isps)).by_path]
+        logged = ["/".join(path) for path in RateTable(plan.config.victims, list(plan.isps)).by_path]
         if metric not in logged:
             raise InputError(f"metric.name: no run logs {metric!r}.{suggestion(metric, logged)}")
-        return
+        return plan
     raise InputError(f"No trial of the sweep can run. {errors[0]}")
 
 

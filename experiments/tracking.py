@@ -58,7 +58,7 @@ def _init(config: Config, resolved: dict[str, Any], folder: Path, run_id: str) -
             mode = "offline"
             say(f"W&B is not logged in, so it logs offline to {folder / 'wandb'}.")
         run = wandb.init(
-            project=os.environ.get("WANDB_PROJECT", config.wandb.project),
+            project=config.wandb.project or os.environ.get("WANDB_PROJECT", "camprobe"),
             entity=config.wandb.entity,
             name=config.wandb.name or folder.name,
             group=config.wandb.group,

@@ -1,5 +1,6 @@
 """The kinds of value that configs hold."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,8 +48,12 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def home_expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~old
+
+
 def _absolute(path: Path) -> Path:
-    return path.expanduser().absolute()
+    return home_expanded(path).absolute()
 
 
 def absolute_reference(reference: str) -> str:

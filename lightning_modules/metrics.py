@@ -73,7 +73,10 @@ class TransferRate(CaseRate):
 
     def outcomes(self, verdict: Verdict) -> list[bool]:
         rows = (row for row in verdict.other_rows if self.camera in (None, row.camera))
-        return [row.prediction == row.target if self.to_target else row.prediction != row.label for row in rows]
+        return [
+            row.status == "ok" and (row.prediction == row.target if self.to_target else row.prediction != row.label)
+            for row in rows
+        ]
 
 
 class RateTable(nn.Module):

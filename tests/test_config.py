@@ -90,3 +90,17 @@ def test_the_paper_configs_hold_the_papers_settings(name):
     )
     assert (config.classifier.model, config.data.limit) == (Config().classifier.model, 1000)
     assert config.classifier.model.startswith("resnet101") and config.sensor.shot_noise and config.sensor.size[0] > 224
+
+
+@pytest.mark.parametrize("name", ["007", "2024", "2024-01-05", "2024-13-45", "2024_01", "~nobody-here"])
+def test_a_name_that_looks_like_something_else_stays_a_name(tmp_path, name):
+    config = load_config(
+        written(tmp_path / "a.yaml", f"data: {{root: {name}, limit: 010}}"), [("name", parse_value("name", name))]
+    )
+    assert (config.data.root, config.name, config.data.limit) == (tmp_path / name, name, 10)
+
+
+@pytest.mark.parametrize("key", ["classifier.checkpoint", "data.root", "output_dir", "attack.victims"])
+def test_an_unset_shell_variable_never_means_the_default(key):
+    with pytest.raises(InputError, match=f"--{key} has no value"):
+        parse_value(key, "")

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 from helpers import DrawnScene, small_cameras, small_subjects
 from PIL import Image
@@ -86,3 +89,9 @@ def test_labels_that_are_not_the_models_stop_the_run(shift, cause):
         scene.label = subject.label + shift
     with pytest.raises(InputError, match=f"demosaic 0/24.*{cause}"):
         small_subjects(cameras, 5, scenes=scenes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_utf8_is_refused_before_any_work(tmp_path):
+    with pytest.raises(InputError, match=r"caf.*not UTF-8"):
+        find_scenes(folder_of(tmp_path, os.fsdecode(b"caf\xe9.png")))

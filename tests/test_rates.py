@@ -43,7 +43,7 @@ def test_the_metrics_count_as_section_5_1_defines():
     table = RateTable(["a"], ["a", "b"])
     table.update([verdict(1, 0, 0.66), verdict(1, 0, 0.94)])  # targeted successes
     table.update([verdict(1, 0, 0.64), verdict(1, 0, 0.96), verdict(1, 1, 0.1), verdict(1, 2, 0.7)])  # successes
-    table.update([verdict(2, 0, 0.8), verdict(1, 0, 0.8, "over_budget")])
+    table.update([verdict(2, 0, 0.8), verdict(1, 1, 0.8, "over_budget")])
     own = table.compute().victims["a"]
     assert (own.success_rate.hits, own.targeted_success_rate.hits, own.success_rate.total) == (6, 2, 8)
     assert (own.transfer["b"].to_target.hits, own.transfer["b"].misclassified.hits) == (1, 2)

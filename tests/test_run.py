@@ -80,6 +80,7 @@ def test_the_default_folder_follows_what_decides_the_results(tiny, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     for extra, count in [
         ("--seed=0", 1),
+        ("--trainer.precision=32-true", 1),
         ("--data.batch_size=1", 1),
         ("--attack.joint.schedule=decaying", 1),
         ("--seed=1", 2),
@@ -122,6 +123,7 @@ def test_bad_input_names_its_cause_and_changes_no_result(run, refusal, tmp_path,
         (f"--isps={{mine: {{type: python, function: '{tmp_path}/user.py:flat'}}}}", "shape (64, 64)"),
         (f"--attack.method={tmp_path}/user.py:fail", "Did you mean 'fails'"),
         (f"--output_dir={photos / 'labels.csv'}", "is a file"),
+        (f"--output_dir={photos}", "folder of photos"),
         ("stray", "not an override"),
     ]:
         assert cause in refusal(TWO_KNOWN, extra)
@@ -135,7 +137,25 @@ def test_a_start_that_failed_on_its_data_does_not_block_the_folder(run, refusal,
     shutil.copy(photos / "photo003.png", root)
     (root / "labels.csv").write_text("image,label\nphoto000.png,2\nphoto001.png,3\n")
     assert "bilateral 0/2" in refusal(TWO_KNOWN, f"--data.root={root}")
+    (tmp_path / "attack.py").write_text("def attack(problem): return 1 / 0")
+    assert "ZeroDivisionError" in refusal(f"--attack.method={tmp_path}/attack.py:attack")
     assert summary(run(TWO_KNOWN))["images"]["attacked"] == 2
+
+
+def test_every_photo_is_accounted_for(run):
+    stated = summary(run("--isps={a: {type: libraw}}", "--data.train_root=null", "--data.limit=12"))
+    assert stated["images"]["seen"] == 9 and any(
+        "3 of the 12 photos were set aside" in text for text in stated["notices"]
+    )
+
+
+def test_variants_merge_into_the_base_and_need_share_no_case(run):
+    variants = "--variants={a: {attack: {victims: [bilateral]}}, b: {attack.victims: [demosaic]}}"
+    stated = summary(run(TWO_KNOWN, variants, config="untargeted_isp.yaml"))["variants"]
+    assert [(list(own["victims"]), own["camera_specific"]) for own in stated.values()] == [
+        (["bilateral"], False),
+        (["demosaic"], False),
+    ]
 
 
 def test_other_peoples_files_are_not_overwritten(refusal, out):

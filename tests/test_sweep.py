@@ -62,7 +62,8 @@ def test_an_unknown_key_or_metric_fails_before_the_first_trial(refusal, tmp_path
 
 @pytest.mark.slow
 def test_failed_trials_show_as_failed_and_the_others_finish(run, tmp_path):
-    text = "method: grid\nparameters:\n  attack.epsilon: {values: [1e-9, 1/65535, 2000, 0.05]}\n  attack.step_size: {value: 0.01}"
+    text = "method: grid\nparameters:\n  attack.epsilon: {values: [1e-9, 1/65535, 2000, 0.05]}\n"
+    text += "  attack.step_size: {value: 0.01}"
     out = run(
         TWO_KNOWN, "--attack.camera_specific=false", "--attack.steps=20", "--sweep", str(sweep_file(tmp_path, text))
     )

@@ -85,7 +85,8 @@ def test_an_edited_tuning_file_or_photo_never_gets_a_stale_proxy(run, tmp_path, 
     (tmp_path / "isp.py").write_text(
         "from pathlib import Path\nfrom camprobe.isps.libraw import LibRaw\n"
         "def develop(raw, info):\n"
-        "    return (LibRaw().develop_frame(raw, info) * float(Path(__file__).with_name('gain').read_text())).astype('u1')\n"
+        "    gain = float(Path(__file__).with_name('gain').read_text())\n"
+        "    return (LibRaw().develop_frame(raw, info) * gain).astype('u1')\n"
     )
     root = shutil.copytree(training_photos, tmp_path / "training")
     own = f"--isps={{mine: {{type: python, function: '{tmp_path}/isp.py:develop'}}}}", f"--data.train_root={root}"
@@ -122,7 +123,8 @@ def test_the_colour_map_undoes_a_known_one():
 
 def test_fine_tuning_mends_a_dim_camera(run, tmp_path):
     (tmp_path / "isp.py").write_text(
-        "from camprobe.isps.libraw import LibRaw\ndef develop(raw, info): return LibRaw().develop_frame(raw, info) // 12"
+        "from camprobe.isps.libraw import LibRaw\n"
+        "def develop(raw, info): return LibRaw().develop_frame(raw, info) // 12"
     )
     isps = f"--isps={{dim: {{type: python, function: '{tmp_path}/isp.py:develop'}}}}"
     out = run(
@@ -155,7 +157,7 @@ def test_fine_tuning_learns_labels_and_leaves_the_starting_model_alone(tmp_path)
 def test_ruinous_fine_tuning_keeps_the_starting_weights(run, checkpoint):
     out = run(TWO_KNOWN, "--classifier.finetune=shared", "--classifier.training.learning_rate=10")
     assert summary(out)["classifiers"]["demosaic"]["kept_step"] == 0
-    kept, start = torch.load(out / "classifiers" / "shared.pt")["state_dict"], torch.load(checkpoint)
+    kept, start = torch.load(out / "classifiers" / "shared.tuned.pt")["state_dict"], torch.load(checkpoint)
     kept.pop("colour_map", None)
     assert kept and all(torch.equal(tensor, start[key]) for key, tensor in kept.items())
 
@@ -165,6 +167,8 @@ def test_training_data_that_cannot_teach_is_refused(refusal, tmp_path):
     tuning = TWO_KNOWN, "--classifier.finetune=per_isp", f"--data.train_root={root}"
     (root / "labels.csv").write_text("image,label\n" + "".join(f"photo{index:03}.png,1\n" for index in range(24)))
     assert "two classes" in refusal(*tuning)
+    (root / "labels.csv").write_text("image,label\n" + "".join(f"photo{n:03}.png,{(n + 1) % 4}\n" for n in range(24)))
+    assert "1-based" in refusal(*tuning)
     (root / "labels.csv").unlink()
     assert "needs labels" in refusal(*tuning)
     assert "per_isp needs at least 20 photos" in refusal(*tuning, "--data.train_root=null")

@@ -72,6 +72,13 @@ def test_a_swapped_example_is_named(finished, capsys, replacement):
     assert f"line 2 (image {table[0]['image']!r}, victim 'libraw'" in output and table[4]["image"] not in output
 
 
+def test_an_unfinished_run_in_a_sweep_does_not_hide_the_others(finished, capsys):
+    (shutil.copytree(finished, finished.parent / "cut") / "summary.json").unlink()
+    assert main(["--verify", str(finished.parent)]) == 0
+    output = capsys.readouterr()
+    assert "cut has not finished" in output.err and "all 12 cases agree" in output.out
+
+
 def test_an_edited_summary_is_named(finished, capsys):
     stated = summary(finished)
     stated["victims"]["opencv"]["success_rate"]["hits"] += 1
