@@ -3,13 +3,13 @@
 # With no data it fine-tunes on model-labelled crops of the built-in photos, which only demonstrates the stage.
 extends: targeted_isp.yaml
 data:
-  limit: 4
+  limit: 3
 classifier:
   finetune: per_isp
   training: {images: 80, steps: 30, validations: 1}
 proxy:
   kind: local
-  steps: 1200
-  local: {steps_per_image: 150}
+  steps: 800
+  local: {steps_per_image: 100}
 attack:
   method: alternating
