@@ -43,6 +43,7 @@ def _init(config: Config, resolved: dict[str, Any], folder: Path, run_id: str) -
     private: dict[str, Any] = {
         "console": "off",
         "disable_git": True,
+        "program": "camprobe",
         "save_code": False,
         "x_disable_machine_info": True,
         "x_disable_meta": True,
