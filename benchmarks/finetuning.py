@@ -1,6 +1,6 @@
 """Each camera's clean accuracy on all of `data.root`, before and after fine-tuning on `data.train_root`.
 
-python benchmarks/finetuning.py PHOTOS TRAINING_PHOTOS
+python benchmarks/finetuning.py PHOTOS TRAINING_PHOTOS [ISP_TYPE ...]
 """
 
 import sys
@@ -15,9 +15,9 @@ from experiments.plan import Plan
 from experiments.world import World
 
 
-def main(root: str, train_root: str) -> None:
+def main(root: str, train_root: str, *types: str) -> None:
     off_colour = {"type": "python", "function": f"{Path(__file__).parent.parent / 'examples' / 'isps.py'}:off_colour"}
-    ordinary = {name: {"type": name} for name in ("demosaic", "libraw", "opencv", "bilateral")}
+    ordinary = {name: {"type": name} for name in types}
     settings = {
         "data": {"root": root, "train_root": train_root},
         "isps": {"off_colour": off_colour, **ordinary},
