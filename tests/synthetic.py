@@ -36,6 +36,8 @@ def save_photos(folder, count, first_seed=0, names=None):
 
 
 def train_model(path):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # so that the model does not depend on the number of cores
     torch.manual_seed(0)
     model = timm.create_model(MODEL, num_classes=CLASSES)
     settings = timm.data.resolve_model_data_config(model)
@@ -50,5 +52,6 @@ def train_model(path):
         optimizer.zero_grad()
         F.cross_entropy(model((batch - mean) / std), labels).backward()
         optimizer.step()
+    torch.set_num_threads(threads)
     torch.save(model.state_dict(), path)
     return path

@@ -46,7 +46,7 @@ def test_processes_and_nodes_count_every_image_once(arguments, tmp_path, images)
         own = f"--output_dir={tmp_path / name}", f"--cache_dir={tmp_path / name}-cache", f"--data.limit={images}"
         return arguments(*CHAIN, *own, config="local_proxy.yaml")
 
-    assert main(command("alone")) == 0
+    finish(start(command("alone")))
     assert summary(tmp_path / "alone")["success_rate"]["total"] == 2 * images
     for launch in (two_processes, two_nodes):
         launch(command(launch.__name__))
