@@ -14,14 +14,9 @@ from camprobe.store import RunStore
 
 def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> None:
     """Draw a row for each named run with its victim, on the first shared image where they most disagree."""
-    outcomes = [
-        {verdict.victim_row.image: verdict.success for verdict in store.verdicts(camera.name)}
-        for store, camera in runs.values()
-    ]
-    aims = [
-        {(v.victim_row.image, v.victim_row.target) for v in store.verdicts(camera.name)}
-        for store, camera in runs.values()
-    ]
+    judged = [list(store.verdicts(camera.name)) for store, camera in runs.values()]
+    outcomes = [{verdict.victim_row.image: verdict.success for verdict in run} for run in judged]
+    aims = [{(verdict.victim_row.image, verdict.victim_row.target) for verdict in run} for run in judged]
     shared = sorted(image for image, _ in set.intersection(*aims))
     if not shared:
         return

@@ -20,7 +20,6 @@ def upload(run: wandb.Run, matrix: Table, summary: Mapping[str, Any], figure: Pa
     media = {"figure5": wandb.Image(str(figure))} if figure else {}
     try:
         run.log({"matrix": wandb.Table(columns, [list(row) for row in matrix.rows]), **media})
-    except (
-        Exception
-    ) as error:  # A table is an artifact: logging one asks the server at once, and can fail in many ways.
+    except Exception as error:
+        # A table is an artifact: logging one asks the server at once, and can fail in many ways.
         say(f"W&B did not take the table ({describe(error)}). It is in the run folder, and the rates are logged.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
@@ -53,11 +54,10 @@ class RunStore:
     def attempt(self, image: str, victim: str) -> Attempt:
         content = read_json(self._case_record(image, victim, "attack"))
         example = read_dng(self.folder / example_path(image, victim))
-        return Attempt(example, content["status"], Cost(**content["cost"]), self.promises(image, victim))
+        return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content))
 
     def promises(self, image: str, victim: str) -> dict[str, tuple[int, float]]:
-        stored = read_json(self._case_record(image, victim, "attack"))["promises"]
-        return {camera: (prediction, confidence) for camera, (prediction, confidence) in stored.items()}
+        return _promises(read_json(self._case_record(image, victim, "attack")))
 
     def cost(self, image: str, victim: str) -> Cost:
         return Cost(**read_json(self._case_record(image, victim, "attack"))["cost"])
@@ -87,6 +87,10 @@ class RunStore:
 
     def _save_raw(self, relative: str, raw: Raw) -> None:
         write_atomic(self.folder / relative, encode_dng(raw.counts()[0], raw.infos[0]))
+
+
+def _promises(record: dict[str, Any]) -> dict[str, tuple[int, float]]:
+    return {camera: (prediction, confidence) for camera, (prediction, confidence) in record["promises"].items()}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from camprobe.selection import Selection
 from datamodules.scenes import MODEL_LABELLED
 from experiments.plan import Plan
 from experiments.run_folder import Marker
-from experiments.schema import METHODS, LocalProxy
+from experiments.schema import METHODS, PAPER_METHODS, LocalProxy
 
 _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
@@ -41,7 +41,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
         "versions": marker.versions,
     }
     # An attack that queries the ISP, or that we know nothing of, reproduces nothing.
-    comparable = attack.method in ("alternating", "joint", "offset")
+    comparable = attack.method in (*PAPER_METHODS, "offset")
     matches = config.published == ("table1b" if attack.camera_specific else "table1a")
     return Description(
         name=config.name,
@@ -99,7 +99,7 @@ def _method_name(plan: Plan) -> str:
 def _caption(plan: Plan, selection: Selection) -> str:
     config, attack, span = plan.config, plan.config.attack, plan.sensor.info.span
     method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
-    if attack.method in ("alternating", "joint") and not attack.camera_specific:
+    if attack.method in PAPER_METHODS and not attack.camera_specific:
         method = "the paper's Eq. 3, with no ISP query"
     black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.isps.values())
     weights = f" ({config.classifier.checkpoint.name})" if config.classifier.checkpoint else ""
@@ -122,7 +122,7 @@ def _departures(plan: Plan) -> list[str]:
     """Name the settings of a query-free run that the paper does not have."""
     proxy, method = plan.config.proxy, plan.config.attack.method
     found = {}
-    if method in ("alternating", "joint"):
+    if method in PAPER_METHODS:
         found = {key: value for key, value in plan.attack.keywords.items() if value != _AS_PRINTED.get(key, value)}
     elif method != "offset":
         return []

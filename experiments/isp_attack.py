@@ -18,7 +18,7 @@ from experiments.finetune import checkpoint_path, fine_tune, groups, with_weight
 from experiments.plan import Plan
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
 from experiments.run_folder import Marker, choose_folder, claimed
-from experiments.schema import Config
+from experiments.schema import PAPER_METHODS, Config
 from experiments.tracking import tracked
 from experiments.world import World
 from lightning_modules.evaluation import AttackEvaluation
@@ -87,7 +87,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
         camera_specific=config.attack.camera_specific,
         batch_size=config.data.batch_size,
         store=store,
-        record_promises=config.attack.method in ("alternating", "joint"),
+        record_promises=config.attack.method in PAPER_METHODS,
     )
     description = describe_run(plan, selection, reports, marker)
     outputs = RunOutputs(store, list(cameras.values()), description, upload_images=config.wandb.images)

@@ -17,6 +17,7 @@ from datamodules.pairs import PairDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
 from experiments.plan import Plan
+from experiments.schema import PAPER_METHODS
 from lightning_modules.local_proxy import Augmentation, LocalProxyModule
 from lightning_modules.proxy import ProxyModule
 
@@ -54,7 +55,7 @@ def local_proxy(plan: Plan, cache: Cache, camera: Camera, subjects: StoredSubjec
     config, settings, images = plan.config, plan.config.proxy.local, subjects.images
     assert isinstance(camera.proxy, Proxy)
     start = camera.proxy
-    paper = config.attack.method in ("alternating", "joint")
+    paper = config.attack.method in PAPER_METHODS
     step_size = settings.step_size or (plan.attack.keywords["step_size"] if paper else _PAPER_STEP_SIZE)
     scenes = {scene.name: scene for scene in plan.inputs.attacked}
     key = plan.key(

@@ -180,7 +180,8 @@ class Offset(Anchored):
     target_clearance: NonNegative = 6.0
 
 
-METHODS = ("alternating", "joint", "anchored", "offset")
+PAPER_METHODS = ("alternating", "joint")
+METHODS = (*PAPER_METHODS, "anchored", "offset")
 
 
 class Attack(Section):
