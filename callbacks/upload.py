@@ -14,6 +14,10 @@ from camprobe.errors import describe
 def upload(run: wandb.Run, matrix: Table, summary: Mapping[str, Any], figure: Path | None) -> None:
     for key in ("images", "seconds"):
         run.summary.update({f"{key}/{name}": value for name, value in summary[key].items()})
+    # A stage that came from the cache logged nothing in this run.
+    for stage, key in (("proxy", "proxies"), ("local_proxy", "local_proxies")):
+        for camera, scores in summary[key].items():
+            run.summary.update({f"{stage}/{camera}/{name}": value for name, value in scores.items()})
     # W&B wants distinct column names, and a camera may be called anything.
     first, *cameras, last = matrix.header
     columns: list[str | int] = [first, *(f"camera {name}" for name in cameras), last]

@@ -35,6 +35,7 @@ def wandb(*words, cwd=None, **variables):
 
 
 @pytest.mark.parametrize("images", [False, True])
+@pytest.mark.usefixtures("finished_once")  # so the proxies come from the cache, whichever tests ran before
 def test_with_no_account_the_offline_run_holds_the_summarys_rates(arguments, out, monkeypatch, images):
     monkeypatch.delenv("WANDB_MODE")
     extra = ["--wandb.images=true"] if images else ["--attack.steps=8", "--data.limit=3"]
@@ -45,7 +46,7 @@ def test_with_no_account_the_offline_run_holds_the_summarys_rates(arguments, out
     logged = dict(flatten(json.loads(wandb("leet", "summary", folder)), separator="/"))
     logged = {key.removeprefix("summary/"): value for key, value in logged.items()}
     assert len(rates(out)) == 35 and {key: logged[key] for key in rates(out)} == rates(out)
-    assert "proxy/libraw/held_out_psnr" in logged or images
+    assert logged["proxy/libraw/held_out_psnr"] == summary(out)["proxies"]["libraw"]["held_out_psnr"]
     assert list(folder.rglob("*.table.json")) and bool(list(folder.rglob("*.png"))) == images
     assert not server.traffic
 
