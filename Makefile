@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/python experiments/run.py --config targeted_isp.yaml $(ARGS)
 
 test: .venv/installed
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m "not slow" -n auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 test-slow: .venv/installed
 	$(BIN)/python -m pytest -m slow $(ARGS)

@@ -10,7 +10,7 @@ from camprobe.camera import Camera
 from camprobe.rates import Rate, paired_difference
 from experiments.cache import Cache
 from experiments.config import load_config
-from experiments.finetune import fine_tune, with_weights
+from experiments.finetune import fine_tune
 from experiments.plan import Plan
 from experiments.world import World
 
@@ -29,9 +29,7 @@ def main(root: str, train_root: str, *types: str) -> None:
     plan, cache = Plan.of(config), Cache(config.cache_dir, World(config.trainer))
     for name, isp in plan.isps.items():
         trained = fine_tune(plan, cache, [name])
-        cameras = [
-            Camera(name, isp, own.accelerated()) for own in (plan.classifier, with_weights(plan.classifier, trained))
-        ]
+        cameras = [Camera(name, isp, own.accelerated()) for own in (plan.classifier, trained.on(plan.classifier))]
         pairs = []
         for scene in plan.inputs.attacked:
             rgb = cameras[0].capture(plan.sensor.expose(scene.read()))

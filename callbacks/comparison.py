@@ -6,41 +6,49 @@ from typing import Any
 from callbacks.tables import Table
 from camprobe.errors import InputError
 from camprobe.rates import Rate, paired_difference
-from camprobe.store import RunStore
+from camprobe.store import Records
 
-_Case = tuple[str, int, int]  # image, label and target
+_Case = tuple[str, int, int | None]  # image, label and target
 
 
-def comparison(runs: Mapping[str, tuple[RunStore, Mapping[str, Any]]]) -> Table:
+def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
     """Take named runs with their summaries. The first is the baseline of every difference."""
     summaries = {name: summary for name, (_, summary) in runs.items()}
     baseline = next(iter(runs))
+    zoom = "zoom" in summaries[baseline]
+    measures = ["success"] if zoom else ["success", "targeted success"]
     rows = []
     for victim in summaries[baseline]["victims"]:
         outcomes = {name: _outcomes(store, victim) for name, (store, _) in runs.items()}
         shared = [case for case in outcomes[baseline] if all(case in own for own in outcomes.values())]
         for name, own in outcomes.items() if shared else ():
             row = [victim, name, f"{len(shared)} of {len(own)}"]
-            for measure in (0, 1):
+            for measure in range(len(measures)):
                 pairs = [(outcomes[baseline][case][measure], own[case][measure]) for case in shared]
                 row.append(str(Rate.of(sum(hit for _, hit in pairs), len(pairs))))
-                row.append("baseline" if name == baseline else _points(*paired_difference(pairs)))
+                row.append("baseline" if name == baseline else in_points(pairs))
             cost = summaries[name]["victims"][victim]["cost"]
-            rows.append([*row, f"{cost['isp_queries'] / len(own):.0f}", f"{cost['seconds'] / len(own):.1f}"])
+            queries = cost["forward_passes" if zoom else "isp_queries"]
+            rows.append([*row, f"{queries / len(own):.1f}", f"{cost['seconds'] / len(own):.2f}"])
     if not rows:
         raise InputError("The runs share no case: none has the same image, label, target and victim in all of them.")
-    header = ["victim", "run", "shared cases", "success", "difference", "targeted success", "difference"]
+    header = ["victim", "run", "shared cases", *(name for measure in measures for name in (measure, "difference"))]
     caption = [
         "Brackets hold 95% intervals: Wilson's for a rate, and Newcombe's for a paired difference from the baseline, "
         "in points. Costs are means over all of a run's cases.",
         *(f"{name}: {summary['caption']}" for name, summary in summaries.items()),
     ]
-    if len({frozenset(summary["clean_accuracy"]) for summary in summaries.values()}) > 1:
+    if not zoom and len({frozenset(summary["clean_accuracy"]) for summary in summaries.values()}) > 1:
         caption.insert(0, "The runs have different cameras, so targeted success does not mean the same in each.")
-    return Table("Comparison on shared cases", [*header, "ISP queries", "seconds"], rows, " ".join(caption))
+    return Table(
+        "Comparison on shared cases",
+        [*header, "queries" if zoom else "ISP queries", "seconds"],
+        rows,
+        " ".join(caption),
+    )
 
 
-def _outcomes(store: RunStore, victim: str) -> dict[_Case, tuple[bool, bool]]:
+def _outcomes(store: Records, victim: str) -> dict[_Case, tuple[bool, bool]]:
     return {
         ((own := verdict.victim_row).image, own.label, own.target): (
             verdict.success,
@@ -50,6 +58,8 @@ def _outcomes(store: RunStore, victim: str) -> dict[_Case, tuple[bool, bool]]:
     }
 
 
-def _points(difference: float, low: float, high: float) -> str:
+def in_points(pairs: list[tuple[bool, bool]]) -> str:
+    """Word the change from the first rate to the second, with its interval."""
+    difference, low, high = paired_difference(pairs)
     word = "up" if difference > 0 else "down" if difference < 0 else "level,"
     return f"{word} {100 * abs(difference):.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

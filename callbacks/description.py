@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from camprobe.selection import Selection
-
 
 @dataclass(frozen=True)
 class Description:
@@ -17,7 +15,6 @@ class Description:
     """
 
     name: str
-    selection: Selection
     classes: int
     caption: str
     facts: dict[str, Any] = field(default_factory=dict)

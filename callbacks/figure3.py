@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 
-from callbacks.gallery import develop
 from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
 from camprobe.camera import Camera
 from camprobe.imagenet import class_name
@@ -37,7 +36,7 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
                 ("its proxy", promised[0], int(prediction), float(confidence)),
                 (
                     f"the real {short(camera.name)}",
-                    develop(camera, example),
+                    camera.picture(example)[0],
                     row.prediction,
                     row.prediction_confidence,
                 ),
@@ -45,5 +44,6 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
             for place, (source, picture, index, sure) in zip(axes[1:], views, strict=True):
                 says = f"{source}\n{short(class_name(index, camera.classifier.classes))} {sure:.0%}"
                 panel(place, picture, says, FOOLED if index == row.target else PLAIN)
+        assert row.target is not None
         label, target = (class_name(index, camera.classifier.classes) for index in (row.label, row.target))
         figure.suptitle(f"Label: {label}. Target: {target}.", weight="bold")

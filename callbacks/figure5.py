@@ -1,11 +1,10 @@
 """A figure like the paper's Figure 5: one example per victim, as every camera develops and classifies it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import SubFigure
 
-from callbacks.gallery import develop
 from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
 from camprobe.camera import Camera
 from camprobe.cases import Verdict
@@ -15,12 +14,14 @@ from camprobe.store import RunStore
 _GAIN = 3  # by which the change after an ISP is magnified
 
 
-def draw_figure5(path: Path, store: RunStore, cameras: Sequence[Camera], victims: Sequence[str], method: str) -> None:
+def draw_figure5(
+    path: Path, store: RunStore, cameras: Sequence[Camera], victims: Mapping[str, Sequence[Verdict]], method: str
+) -> None:
     """Show each victim's first targeted success on an image not yet shown, or else its nearest to one."""
     chosen: list[Verdict] = []
-    for victim in victims:
+    for verdicts in victims.values():
         shown = {verdict.victim_row.image for verdict in chosen}
-        ranked = ((v.targeted_success, v.success, v.victim_row.image not in shown, v) for v in store.verdicts(victim))
+        ranked = ((v.targeted_success, v.success, v.victim_row.image not in shown, v) for v in verdicts)
         chosen.append(max(ranked, key=lambda entry: entry[:3])[3])
     with drawing(path, 2.1 * (len(cameras) + 1), 4.9 * len(victims)) as figure:
         for part, verdict in zip(figure.subfigures(len(victims), squeeze=False)[:, 0], chosen, strict=True):
@@ -30,7 +31,7 @@ def draw_figure5(path: Path, store: RunStore, cameras: Sequence[Camera], victims
 def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verdict: Verdict, method: str) -> None:
     own, classes = verdict.victim_row, cameras[0].classifier.classes
     subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
-    names = (short(class_name(index, classes)) for index in (own.label, own.target))
+    names = (short(class_name(index, classes)) for index in (own.label, subject.target))
     part.suptitle(
         "Attack on {} ({}): {} → {}; {}".format(short(own.victim), method, *names, verdict.outcome),
         weight="bold",
@@ -40,7 +41,7 @@ def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verd
     panel(top[0], mosaic_picture(example), "adversarial RAW")
     panel(bottom[0], 0.5 + change / (2 * max(own.linf, 1e-9)), f"change in RAW, peak {own.linf:.2%}")
     for camera, row, above, below in zip(cameras, verdict.rows, top[1:], bottom[1:], strict=True):
-        picture = develop(camera, example)
+        picture = camera.picture(example)[0].cpu()
         says = f"{short(class_name(row.prediction, classes))} {row.prediction_confidence:.0%}"
         panel(above, picture, f"{short(camera.name)}\n{says}", PLAIN if row.prediction == row.label else FOOLED)
         panel(below, 0.5 + _GAIN * (picture - subject.pictures[camera.name] / 255), f"change in RGB ×{_GAIN}")

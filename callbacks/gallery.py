@@ -3,62 +3,65 @@
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import Any
 
 from torch import Tensor
 
-from camprobe.camera import Camera
-from camprobe.cases import unaffected
+from camprobe.cases import Row, Verdict, unaffected
 from camprobe.imagenet import class_name
 from camprobe.photos import to_photo
-from camprobe.raw.frame import Raw
-from camprobe.store import RunStore
 
 MOST_PICTURED = 48  # cases; each adds about 100 kB to the page
 
 
-def develop(camera: Camera, example: Raw) -> Tensor:
-    """Return the real camera's picture of one frame at the classifier's input size: 3×H×W on the CPU."""
-    return camera.classifier.resize(camera.capture(example.to(camera.classifier.mean.device)))[0].cpu()
+def gallery(
+    verdicts: Iterable[Verdict],
+    classes: int,
+    pictures: Callable[[Verdict], list[tuple[Tensor, Tensor]]],
+    setting: Callable[[Any], str] | None = None,
+) -> dict[str, Any]:
+    """Return JSON-plain cases, the pictured ones first. Pictures go to every victim and outcome in turn.
 
-
-def gallery(store: RunStore, cameras: Sequence[Camera], victims: Sequence[str]) -> dict[str, Any]:
-    """Return JSON-plain cases, the pictured ones first. Pictures go to every victim and outcome in turn."""
-    classes = cameras[0].classifier.classes
+    `pictures` gives the attacked and the clean picture of a verdict's first rows. `setting` names what the
+    attack did to a row that has no target.
+    """
     groups = defaultdict(list)
-    for verdict in chain.from_iterable(map(store.verdicts, victims)):
+    for verdict in verdicts:
+        groups[verdict.victim_row.victim, verdict.outcome].append(verdict)
+    cases: list[dict[str, Any]] = []
+    previews: dict[str, int] = {}
+
+    def view(row: Row) -> list[object]:
+        changed = row.prediction != row.label if row.target is None else not unaffected(row)
+        confidences = round(row.prediction_confidence, 3), round(row.clean_confidence, 3)
+        return [row.camera, class_name(row.prediction, classes), *confidences, changed]
+
+    for verdict in (verdict for turn in zip_longest(*groups.values()) for verdict in turn if verdict):
         own = verdict.victim_row
-        groups[own.victim, verdict.outcome].append(
+        aim = (
+            f"at {setting(own)}"
+            if setting
+            else "misclassified"
+            if own.target is None
+            else f"→ {class_name(own.target, classes)}"
+        )
+        pairs = pictures(verdict) if len(cases) < MOST_PICTURED else []
+        cases.append(
             {
                 "image": own.image,
                 "victim": own.victim,
                 "outcome": verdict.outcome,
                 "status": own.status,
                 "label": class_name(own.label, classes),
-                "target": class_name(own.target, classes),
+                "aim": aim,
                 "example": own.example,
-                "views": [
-                    [
-                        class_name(row.prediction, classes),
-                        round(row.prediction_confidence, 3),
-                        round(row.clean_confidence, 3),
-                        not unaffected(row),
-                    ]
-                    for row in verdict.rows
-                ],
+                "views": list(map(view, verdict.rows)),
+                "pictures": [[previews.setdefault(_preview(rgb), len(previews)) for rgb in pair] for pair in pairs],
             }
         )
-    cases: list[dict[str, Any]] = [case for turn in zip_longest(*groups.values()) for case in turn if case]
-    clean = {}
-    for case in islice(cases, MOST_PICTURED):
-        image, example = case["image"], store.attempt(case["image"], case["victim"]).example
-        case["pictures"] = [_preview(develop(camera, example)) for camera in cameras]
-        if image not in clean:
-            pictures = store.subject(image).pictures
-            clean[image] = [_preview(pictures[camera.name] / 255) for camera in cameras]
-    return {"cameras": [camera.name for camera in cameras], "cases": cases, "clean": list(clean.items())}
+    return {"cases": cases, "previews": list(previews)}
 
 
 def _preview(rgb: Tensor) -> str:

@@ -1,15 +1,13 @@
 """`results.csv`: one row per image, victim and camera."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, fields
 from itertools import chain
 from pathlib import Path
 
 from callbacks.tables import as_text, to_csv
-from camprobe.cases import Row, Verdict
+from camprobe.cases import Row
 from camprobe.files import write_atomic
-
-COLUMNS = tuple(field.name for field in fields(Row))
 
 
 def cells(row: Row) -> dict[str, object]:
@@ -21,6 +19,6 @@ def cells(row: Row) -> dict[str, object]:
     }
 
 
-def write_results(path: Path, verdicts: Iterable[Verdict]) -> None:
-    rows: Iterator[list[object]] = (list(cells(row).values()) for verdict in verdicts for row in verdict.rows)
-    write_atomic(path, to_csv(chain([COLUMNS], rows)))
+def write_results(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
+    header: list[object] = [field.name for field in fields(kind)]
+    write_atomic(path, to_csv(chain([header], (list(cells(row).values()) for row in rows))))

@@ -16,12 +16,13 @@ def upload(run: wandb.Run, matrix: Table, summary: Mapping[str, Any], figure: Pa
         run.summary.update({f"{key}/{name}": value for name, value in summary[key].items()})
     # A stage that came from the cache logged nothing in this run.
     for stage, key in (("proxy", "proxies"), ("local_proxy", "local_proxies")):
-        for camera, scores in summary[key].items():
+        for camera, scores in summary.get(key, {}).items():
             run.summary.update({f"{stage}/{camera}/{name}": value for name, value in scores.items()})
     # W&B wants distinct column names, and a camera may be called anything.
-    first, *cameras, last = matrix.header
-    columns: list[str | int] = [first, *(f"camera {name}" for name in cameras), last]
-    media = {"figure5": wandb.Image(str(figure))} if figure else {}
+    columns: list[str | int] = [
+        name + " " * matrix.header[:place].count(name) for place, name in enumerate(matrix.header)
+    ]
+    media = {figure.stem: wandb.Image(str(figure))} if figure else {}
     try:
         run.log({"matrix": wandb.Table(columns, [list(row) for row in matrix.rows]), **media})
     except Exception as error:

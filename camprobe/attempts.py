@@ -70,7 +70,7 @@ class Attacker:
         promises = {}
         for camera in self._copies:
             if camera.proxy is not None:
-                output = camera.probabilities(camera.surrogate(example.to(camera.classifier.mean.device)))[0]
+                output = camera.probabilities(camera.surrogate(example.to(camera.classifier.device)))[0]
                 promises[camera.name] = int(output.argmax()), float(output[label])
         return promises
 
@@ -93,7 +93,7 @@ def pose(
     batch_size: int,
 ) -> Problem:
     """Join subjects into a problem on the cameras' device, as new tensors that an attack may spoil."""
-    device = cameras[victim].classifier.mean.device
+    device = cameras[victim].classifier.device
     raw = Raw.stack([subject.raw for subject in subjects]).to(device)
     return Problem(
         raw=raw,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, field
 
-import torch
 from torch import Tensor, nn
 
 from camprobe.classifier import Classifier
@@ -45,6 +44,10 @@ class Camera:
         self.cost.isp_queries += len(raw)
         return raw.upright(self.isp.develop(raw.active()))
 
+    def picture(self, raw: Raw) -> Tensor:
+        """Return `capture` at the classifier's input size, on its device."""
+        return self.classifier.resize(self.capture(raw.to(self.classifier.device)))
+
     def surrogate(self, raw: Raw) -> Tensor:
         """Approximate `capture` differentiably, with no query."""
         develop = self.isp if isinstance(self.isp, DifferentiableIsp) else self.proxy or bilinear
@@ -60,12 +63,8 @@ class Camera:
 
     def probabilities(self, rgb: Tensor) -> Tensor:
         """Classify in full fp32, whatever precision the caller runs in."""
-        with (
-            torch.no_grad(),
-            torch.autocast(rgb.device.type, enabled=False),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-        ):
-            return self.classify(rgb).softmax(1)
+        self.cost.forward_passes += len(rgb)
+        return self.classifier.probabilities(rgb)
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.cost.backward_passes += len(gradient)

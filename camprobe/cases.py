@@ -1,7 +1,7 @@
 """The records that pass between the stages: subject, attempt and result row."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from torch import Tensor
 
@@ -34,9 +34,9 @@ class Subject:
 
 @dataclass(frozen=True)
 class CaseBatch:
-    """Subjects to attack on one victim."""
+    """Subjects to attack on one victim. Each kind of attack has its own, and all have an `image`."""
 
-    subjects: tuple[Subject, ...]
+    subjects: tuple[Any, ...]
     victim: str
 
 
@@ -58,6 +58,8 @@ class Attempt:
 class Row:
     """What one camera says about one example. Both confidences are those of the label.
 
+    With no `target`, any wrong class is a success.
+
     `linf` is the largest change in the RAW, as a fraction of its range. `rgb_mean` and `rgb_linf` are the
     mean and largest change in this camera's output, at the classifier's input, as fractions of its range.
     """
@@ -66,7 +68,7 @@ class Row:
     victim: str
     camera: str
     label: int
-    target: int
+    target: int | None
     clean_prediction: int
     prediction: int
     clean_confidence: float
@@ -97,9 +99,11 @@ class Verdict:
 
     @property
     def success(self) -> bool:
-        """The victim gives the target class, on an example that the judge accepts."""
+        """The judge accepts the example, and the victim gives the target class or, with none, any wrong one."""
         row = self.victim_row
-        return row.status == "ok" and row.prediction == row.target
+        return row.status == "ok" and (
+            row.prediction != row.label if row.target is None else row.prediction == row.target
+        )
 
     @property
     def targeted_success(self) -> bool:
@@ -110,6 +114,8 @@ class Verdict:
     def outcome(self) -> str:
         if self.victim_row.status != "ok":
             return "refused"
+        if self.victim_row.target is None:
+            return "success" if self.success else "failure"
         return "targeted success" if self.targeted_success else "success, not specific" if self.success else "failure"
 
 
@@ -126,6 +132,6 @@ def clean_path(image: str) -> str:
     return f"examples/clean/{safe_name(image)}.dng"
 
 
-def example_path(image: str, victim: str) -> str:
+def example_path(image: str, victim: str, suffix: str = ".dng") -> str:
     """Where a run folder keeps an image's attacked frame."""
-    return f"examples/{safe_name(victim)}/{safe_name(image)}.dng"
+    return f"examples/{safe_name(victim)}/{safe_name(image)}{suffix}"

@@ -1,18 +1,18 @@
-"""A timm classifier together with the preprocessing of its weights."""
+"""A classifier together with the preprocessing of its weights."""
 
 import copy
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import timm
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file
+from timm.models import group_parameters
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
-from camprobe.errors import InputError, describe, suggestion
+from camprobe.models import load_model
 from camprobe.raw.color import apply_matrix
 
 
@@ -67,6 +67,31 @@ class Classifier(nn.Module):
         output = self.model(normalised.contiguous(memory_format=torch.channels_last)).float()
         return (output + 1e-30).log() if self.ends_in_softmax else output
 
+    @property
+    def device(self) -> torch.device:
+        return self.mean.device
+
+    def probabilities(self, rgb: Tensor) -> Tensor:
+        """Classify in full fp32, whatever precision the caller runs in."""
+        with (
+            torch.no_grad(),
+            torch.autocast(rgb.device.type, enabled=False),
+            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
+        ):
+            return self(rgb).softmax(1)
+
+    def first_stages(self, stages: int | None) -> list[nn.Parameter]:
+        """Return the parameters of so many stages, the stem counting as one, or of all."""
+        if stages is None:
+            return list(self.model.parameters())
+        model: Any = self.model
+        if hasattr(model, "group_matcher"):
+            groups = group_parameters(model, model.group_matcher(coarse=True), return_values=True)
+            parts = [groups[index] for index in sorted(groups)]
+        else:
+            parts = [own for child in model.children() if (own := list(child.parameters()))]
+        return [parameter for part in parts[:stages] for parameter in part]
+
     def adopt(self, tuned: Mapping[str, Tensor]) -> Self:
         """Take the tensors that fine-tuning changed: any `colour_map`, and the model's under their own names."""
         self.colour_map = tuned["colour_map"].to(self.mean.device) if "colour_map" in tuned else None
@@ -82,67 +107,7 @@ class Classifier(nn.Module):
 
 
 def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None) -> Classifier:
-    """Load a timm model by name and weight tag, with the weights of `checkpoint` if one is given."""
-    architecture, _, tag = name.partition(".")
-    if not timm.is_model(architecture):
-        raise InputError(f"classifier.model: timm has no {name!r}.{suggestion(name, timm.list_pretrained())}")
-    tagged = timm.list_pretrained(f"{architecture}.*")
-    if name not in tagged and (tag or checkpoint is None):
-        raise InputError(
-            f"classifier.model: {name!r} names no weights. Use one of {', '.join(tagged) or 'another model'}."
-        )
-    if checkpoint is None and classes is not None:
-        raise InputError("classifier.classes needs classifier.checkpoint: a new head would be random.")
-    try:
-        model = timm.create_model(name, pretrained=checkpoint is None, num_classes=classes)
-    except Exception as error:  # The hub, its HTTP client and safetensors share no base class.
-        raise InputError(
-            f"classifier.model: the weights of {name!r} could not be downloaded ({describe(error)}). "
-            "Give a local file as classifier.checkpoint, or name another model."
-        ) from error
-    if checkpoint is not None:
-        weights = read_weights(checkpoint)
-        _check_fit(model, weights, f"classifier.checkpoint: {checkpoint} does not fit {name!r}")
-        model.load_state_dict(weights)
-    data = timm.data.resolve_model_data_config(model)
+    """Load a timm model by name and weight tag, or `torchvision/alexnet` or `torchvision/googlenet`."""
+    model, data = load_model(name, checkpoint, classes)
     interpolation = "bilinear" if data["interpolation"] == "bilinear" else "bicubic"
     return Classifier(model, tuple(data["input_size"][1:]), data["mean"], data["std"], interpolation)
-
-
-def read_weights(path: Path) -> dict[str, Tensor]:
-    """Read a state dict, bare or inside a training checkpoint, without running any code in the file."""
-    if not path.is_file():
-        raise InputError(f"The checkpoint {path} does not exist.")
-    try:
-        safetensors = path.suffix.lower() == ".safetensors"
-        content = load_file(path) if safetensors else torch.load(path, "cpu", weights_only=True)
-    except Exception as error:  # A damaged file fails in the zip, pickle or safetensors reader.
-        raise InputError(
-            f"The checkpoint {path} is truncated, damaged, or holds more than weights ({type(error).__name__})."
-        ) from error
-    for key in ("state_dict", "model"):
-        if isinstance(content, Mapping) and isinstance(content.get(key), Mapping):
-            content = content[key]
-    if not isinstance(content, Mapping) or not all(isinstance(value, Tensor) for value in content.values()):
-        raise InputError(f"The checkpoint {path} holds no state dict.")
-    weights = dict(content)
-    for prefix in ("module.", "model.", "_orig_mod."):
-        if all(key.startswith(prefix) for key in weights):
-            weights = {key.removeprefix(prefix): value for key, value in weights.items()}
-    return weights
-
-
-def _check_fit(model: nn.Module, weights: Mapping[str, Tensor], problem: str) -> None:
-    expected = model.state_dict()
-    odd = sorted(key for key in expected.keys() ^ weights.keys() if not key.endswith("num_batches_tracked"))
-    if odd:
-        raise InputError(f"{problem}: it is for another architecture ({len(odd)} tensors differ, such as {odd[0]}).")
-    for key, tensor in weights.items():
-        if tensor.shape == expected[key].shape:
-            continue
-        if key.startswith(model.pretrained_cfg["classifier"]) and tensor.shape[1:] == expected[key].shape[1:]:  # type: ignore[index,arg-type]
-            raise InputError(
-                f"{problem}: it has {len(tensor)} classes, not {len(expected[key])}. "
-                f"If that is meant, set classifier.classes to {len(tensor)}."
-            )
-        raise InputError(f"{problem}: it is for another architecture ({key} has shape {tuple(tensor.shape)}).")

@@ -37,11 +37,11 @@ class DevelopedBatch:
 def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], sensor: Sensor, seed: int) -> None:
     """Store one photo as every camera sees it. With no label it takes the classifier's own prediction."""
     classifier = cameras[0].classifier
-    photo, device = scene.read(), classifier.mean.device
-    raw = sensor.expose(photo, seed).to(device)
+    photo, device = scene.read(), classifier.device
+    raw = sensor.expose(photo, seed)
     original = fit(photo, sensor.size)
     teacher = cameras[0].probabilities(original[None].to(device))[0].cpu()
-    pictures = torch.cat([to_bytes(classifier.resize(camera.capture(raw))) for camera in cameras])
+    pictures = torch.cat([to_bytes(camera.picture(raw)) for camera in cameras])
     label = teacher.argmax() if scene.label is None else torch.tensor(scene.label)
     write_tensors(path, {"pictures": pictures, "label": label, "teacher": teacher, "colours": _thumbnail(original)})
 

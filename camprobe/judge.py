@@ -56,6 +56,5 @@ def judge(
 
 def _look(camera: Camera, clean: Raw, examples: Raw) -> tuple[Tensor, Tensor]:
     """Return the class probabilities for the examples, and the change at the classifier's input."""
-    classifier = camera.classifier
-    before, after = (classifier.resize(camera.capture(raw.to(classifier.mean.device))) for raw in (clean, examples))
+    before, after = camera.picture(clean), camera.picture(examples)
     return camera.probabilities(after).cpu(), (after - before).abs().cpu()

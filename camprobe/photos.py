@@ -1,17 +1,24 @@
 """Photos, read as a viewer shows them."""
 
 import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from pi_heif import register_heif_opener
 from PIL import Image, ImageCms, ImageOps
 from torch import Tensor
 
 from camprobe.errors import InputError, describe
 
-SUFFIXES = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+SUFFIXES = frozenset(
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+)
+
+register_heif_opener()
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,25 @@ class Scene:
         return photo.crop((left, top, right, bottom))
 
 
-def read_photo(path: Path) -> Image.Image:
-    """Return upright 8-bit sRGB, with any transparency over white. Pillow refuses more than 178 megapixels."""
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Open a photo for the block, and name it if it cannot be read. Pillow refuses more than 178 megapixels."""
     try:
         with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            yield file
+    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} is not a readable image ({describe(error)}).") from error
+
+
+def photo_size(path: Path) -> tuple[int, int]:
+    with opened(path) as file:
+        return file.size
+
+
+def read_photo(path: Path) -> Image.Image:
+    """Return upright 8-bit sRGB, with any transparency over white."""
+    with opened(path) as file:
+        image = ImageOps.exif_transpose(file)
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
@@ -64,6 +83,17 @@ def fit(photo: Image.Image, size: tuple[int, int]) -> Tensor:
 
 def to_tensor(photo: Image.Image) -> Tensor:
     return torch.from_numpy(np.array(photo)).permute(2, 0, 1) / 255
+
+
+def to_batch(photos: Sequence[Image.Image]) -> Tensor:
+    """Stack photos of one size: B×3×H×W in [0, 1], channels-last."""
+    return torch.from_numpy(np.stack([np.asarray(photo) for photo in photos])).permute(0, 3, 1, 2) / 255
+
+
+def encode_png(photo: Image.Image) -> bytes:
+    content = io.BytesIO()
+    photo.save(content, "PNG", compress_level=1)
+    return content.getvalue()
 
 
 def to_bytes(rgb: Tensor) -> Tensor:

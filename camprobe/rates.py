@@ -57,9 +57,20 @@ class Rates:
     transfer_rate: Rate
     victims: dict[str, VictimRates]
 
-    def flat(self) -> dict[str, float]:
-        """Return the rates under their paths in `summary.json`, such as "victims/libraw/success_rate"."""
-        return dict(_walk(self, ()))
+
+@dataclass(frozen=True)
+class ZoomRates:
+    """A zoom run's rates: pooled, and by model. `transfer` is by the attacked model, then by the other."""
+
+    success_rate: Rate
+    victims: dict[str, dict[str, Rate]]
+    any_setting_rate: dict[str, Rate]
+    transfer: dict[str, dict[str, Rate]]
+
+
+def flat(rates: Rates | ZoomRates) -> dict[str, float]:
+    """Return the rates under their paths in `summary.json`, such as "victims/libraw/success_rate"."""
+    return dict(_walk(rates, ()))
 
 
 def _walk(node: object, path: tuple[str, ...]) -> Iterator[tuple[str, float]]:

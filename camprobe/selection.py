@@ -62,8 +62,7 @@ def select(
     while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
         seeds = [seed_for(seed, scene.name) for scene in batch]
         raw = Raw.stack([sensor.expose(scene.read(), own) for scene, own in zip(batch, seeds, strict=True)])
-        on_device = raw.to(classifier.mean.device)
-        pictures = {camera.name: camera.classifier.resize(camera.capture(on_device)) for camera in cameras}
+        pictures = {camera.name: camera.picture(raw) for camera in cameras}
         outputs = {camera.name: camera.probabilities(pictures[camera.name]).cpu() for camera in cameras}
         for index, scene in enumerate(batch):
             if len(selection.attacked) == limit:

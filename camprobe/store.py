@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
@@ -16,8 +16,55 @@ MARKER = "camprobe-run.json"  # says which experiment a folder holds
 
 
 @dataclass(frozen=True)
-class RunStore:
+class Records:
+    """What every kind of run keeps: a manifest, and for each case the attack's record and the judge's."""
+
     folder: Path
+    row_type: ClassVar[type[Row]] = Row
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "manifest.json"
+
+    def attacked(self) -> list[str]:
+        return read_json(self.manifest)["attacked"]
+
+    def counts(self) -> dict[str, int]:
+        """Return how many images were seen, and how many attacked."""
+        content = read_json(self.manifest)
+        seen = content["seen"] if "seen" in content else content["attacked"] + content["left_out"]
+        return {"seen": len(seen), "attacked": len(content["attacked"])}
+
+    def is_attacked(self, image: str, victim: str) -> bool:
+        return self.case_record(image, victim, "attack").exists()
+
+    def cost(self, image: str, victim: str) -> Cost:
+        return Cost(**read_json(self.case_record(image, victim, "attack"))["cost"])
+
+    def save_verdict(self, verdict: Verdict) -> None:
+        row = verdict.victim_row
+        write_json(self.case_record(row.image, row.victim, "judge"), asdict(verdict))
+
+    def is_judged(self, image: str, victim: str) -> bool:
+        return self.case_record(image, victim, "judge").exists()
+
+    def verdict(self, image: str, victim: str) -> Verdict:
+        content = read_json(self.case_record(image, victim, "judge"))
+        return Verdict(tuple(self.row_type(**row) for row in content["rows"]), content["seconds"])
+
+    def verdicts(self, victim: str) -> Iterator[Verdict]:
+        """Yield the judged cases of one victim, in the manifest's order."""
+        for image in self.attacked():
+            if self.is_judged(image, victim):
+                yield self.verdict(image, victim)
+
+    def case_record(self, image: str, victim: str, stage: str) -> Path:
+        return self.folder / "records" / safe_name(victim) / f"{safe_name(image)}.{stage}.json"
+
+
+@dataclass(frozen=True)
+class RunStore(Records):
+    """The records of an attack that perturbs its input."""
 
     def save_subject(self, subject: Subject) -> None:
         self._save_raw(clean_path(subject.image), subject.raw)
@@ -34,56 +81,29 @@ class RunStore:
         )
 
     def save_selection(self, selection: Selection) -> None:
-        write_json(self.folder / "manifest.json", asdict(selection))
+        write_json(self.manifest, asdict(selection))
 
     def selection(self) -> Selection | None:
-        path = self.folder / "manifest.json"
-        if not path.exists():
+        if not self.manifest.exists():
             return None
-        content = read_json(path)
+        content = read_json(self.manifest)
         return Selection(content["attacked"], [LeftOut(**item) for item in content["left_out"]])
 
     def save_attempt(self, image: str, victim: str, attempt: Attempt) -> None:
         self._save_raw(example_path(image, victim), attempt.example)
         record = {"status": attempt.status, "cost": asdict(attempt.cost), "promises": attempt.promises}
-        write_json(self._case_record(image, victim, "attack"), record)
-
-    def is_attacked(self, image: str, victim: str) -> bool:
-        return self._case_record(image, victim, "attack").exists()
+        write_json(self.case_record(image, victim, "attack"), record)
 
     def attempt(self, image: str, victim: str) -> Attempt:
-        content = read_json(self._case_record(image, victim, "attack"))
+        content = read_json(self.case_record(image, victim, "attack"))
         example = read_dng(self.folder / example_path(image, victim))
         return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content))
 
     def promises(self, image: str, victim: str) -> dict[str, tuple[int, float]]:
-        return _promises(read_json(self._case_record(image, victim, "attack")))
-
-    def cost(self, image: str, victim: str) -> Cost:
-        return Cost(**read_json(self._case_record(image, victim, "attack"))["cost"])
-
-    def save_verdict(self, verdict: Verdict) -> None:
-        row = verdict.victim_row
-        write_json(self._case_record(row.image, row.victim, "judge"), asdict(verdict))
-
-    def is_judged(self, image: str, victim: str) -> bool:
-        return self._case_record(image, victim, "judge").exists()
-
-    def verdict(self, image: str, victim: str) -> Verdict:
-        content = read_json(self._case_record(image, victim, "judge"))
-        return Verdict(tuple(Row(**row) for row in content["rows"]), content["seconds"])
-
-    def verdicts(self, victim: str) -> Iterator[Verdict]:
-        """Yield the judged cases of one victim, in the manifest's order."""
-        for image in (self.selection() or Selection()).attacked:
-            if self.is_judged(image, victim):
-                yield self.verdict(image, victim)
+        return _promises(read_json(self.case_record(image, victim, "attack")))
 
     def _subject_record(self, image: str) -> Path:
         return self.folder / "records" / "clean" / f"{safe_name(image)}.json"
-
-    def _case_record(self, image: str, victim: str, stage: str) -> Path:
-        return self.folder / "records" / safe_name(victim) / f"{safe_name(image)}.{stage}.json"
 
     def _save_raw(self, relative: str, raw: Raw) -> None:
         write_atomic(self.folder / relative, encode_dng(raw.counts()[0], raw.infos[0]))

@@ -7,7 +7,7 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from camprobe.cases import CaseBatch, Subject
+from camprobe.cases import CaseBatch
 from datamodules.sharding import batch_loader, placement
 
 
@@ -17,7 +17,7 @@ class CaseDataModule(LightningDataModule):
     `subjects` may load lazily. Every case goes to exactly one rank.
     """
 
-    def __init__(self, subjects: Sequence[Subject], victims: Sequence[str], cases_per_step: int = 8) -> None:
+    def __init__(self, subjects: Sequence[Any], victims: Sequence[str], cases_per_step: int = 8) -> None:
         super().__init__()
         self.subjects = subjects
         self.victims = victims

@@ -6,13 +6,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from camprobe.developed import DevelopedBatch, read_developed
-from camprobe.hashing import generator
-from datamodules.sharding import batch_loader, own_share
+from datamodules.sharding import batch_loader, own_share, shuffled_steps
 
 
 class DevelopedDataModule(LightningDataModule):
@@ -36,11 +34,10 @@ class DevelopedDataModule(LightningDataModule):
         self.seed = seed
 
     def train_dataloader(self) -> DataLoader[Any]:
-        shuffles = range(math.ceil(self.steps * self.batch_size / len(self.train)))
-        order = torch.cat([torch.randperm(len(self.train), generator=generator(self.seed, turn)) for turn in shuffles])
+        order = shuffled_steps(len(self.train), self.steps, self.batch_size, self.seed)
 
         def make(step: int) -> DevelopedBatch:
-            picks = order[step * self.batch_size : (step + 1) * self.batch_size].tolist()
+            picks = order[step].tolist()
             return read_developed([self.train[pick] for pick in own_share(self, picks)])
 
         return batch_loader(make, self.steps)

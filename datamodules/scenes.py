@@ -1,17 +1,14 @@
 """The user's photos and their labels: from a CSV, class folders, or WordNet ids in file names."""
 
-import os
 import re
-import unicodedata
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from camprobe import imagenet
-from camprobe.errors import InputError, suggestion
-from camprobe.photos import SUFFIXES, Scene
-from camprobe.store import MARKER
+from camprobe.errors import InputError
+from camprobe.photos import Scene
+from datamodules.folder import PhotoFolder
 from datamodules.table import read_table, whole_number
 
 MODEL_LABELLED = "model-labelled"
@@ -28,17 +25,12 @@ class SceneSet:
 
 def find_scenes(root: Path, labels: Path | Literal["model"] | None = None, classes: int = 1000) -> SceneSet:
     """List the photos under `root`. With `labels="model"`, or where none are found, they stay unlabelled."""
-    if not root.is_dir():
-        raise InputError(f"The folder {root} does not exist." if not root.exists() else f"{root} is not a folder.")
-    names = _list_photos(root)
-    if not names:
-        raise InputError(f"The folder {root} holds no photos ({', '.join(sorted(SUFFIXES))}).")
-    if garbled := [name for name in names if name != name.encode(errors="replace").decode()]:
-        raise InputError(f"The name of {garbled[0]!a} in {root} is not UTF-8, so no table could hold it. Rename it.")
+    folder = PhotoFolder(root)
+    names = folder.names
     if labels is None:
         labels = next((path for path in sorted(root.iterdir()) if path.name.lower() == "labels.csv"), None)
     if isinstance(labels, Path):
-        return SceneSet(_from_table(root, names, labels, classes), "csv")
+        return SceneSet(_from_table(folder, labels, classes), "csv")
     if labels is None:
         in_folders = {name: _folder_class(name, classes) for name in names}
         in_names = {name: match[0] if (match := _WORDNET_ID.search(Path(name).name)) else None for name in names}
@@ -46,23 +38,6 @@ def find_scenes(root: Path, labels: Path | Literal["model"] | None = None, class
             if any(texts.values()):
                 return SceneSet(_from_paths(root, texts, source, classes), source)
     return SceneSet(tuple(Scene(name, root / name) for name in names), MODEL_LABELLED)
-
-
-def _list_photos(root: Path) -> list[str]:
-    """Hidden files, archive leftovers and camprobe's own run folders are not data."""
-    names = []
-    for folder, folders, files in os.walk(root, followlinks=True):
-        here = Path(folder)
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and not (here / name / MARKER).exists()
-            and not here.resolve().is_relative_to((here / name).resolve())
-        ]
-        photos = (name for name in files if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES)
-        names += [(here / name).relative_to(root).as_posix() for name in photos]
-    return sorted(names)
 
 
 def _folder_class(name: str, classes: int) -> str | None:
@@ -83,30 +58,22 @@ def _from_paths(root: Path, texts: dict[str, str | None], source: str, classes: 
         if text is None:
             raise InputError(f"{root / name} has no class, though the {source} give other photos one. {way_out}")
         try:
-            scenes.append(Scene(name, root / name, _class_index(text, classes, f"{root / name}: the class")))
+            scenes.append(Scene(name, root / name, class_index(text, classes, f"{root / name}: the class")))
         except InputError as error:
             raise InputError(f"{error} {way_out}") from None
     return tuple(scenes)
 
 
-def _from_table(root: Path, names: list[str], table: Path, classes: int) -> tuple[Scene, ...]:
-    spellings = defaultdict(list)
-    for name in names:
-        for key in {_loose(name), _loose(name.rpartition(".")[0]), _loose(str(root.absolute() / name))}:
-            spellings[key].append(name)
+def _from_table(folder: PhotoFolder, table: Path, classes: int) -> tuple[Scene, ...]:
     scenes: dict[str, Scene] = {}
     for line, cells in read_table(table, ("image", "label")):
         where = f"{table}, line {line}"
-        found = spellings[_loose(cells["image"])]
-        if len(found) != 1 and cells["image"] not in found:
-            problem = f"could be {' or '.join(found)}." if found else f"is not a photo in {root}."
-            raise InputError(f"{where}: {cells['image']!r} {problem}{suggestion(cells['image'], names[:5000])}")
-        name = found[0] if len(found) == 1 else cells["image"]
-        label = _class_index(cells["label"], classes, f"{where}: the label")
-        target = _class_index(cells["target"], classes, f"{where}: the target") if cells.get("target") else None
+        name = folder.find(cells["image"], where)
+        label = class_index(cells["label"], classes, f"{where}: the label")
+        target = class_index(cells["target"], classes, f"{where}: the target") if cells.get("target") else None
         if target == label:
             raise InputError(f"{where}: the target equals the label, {label}, so there is nothing to attack.")
-        scene = Scene(name, root / name, label, target)
+        scene = Scene(name, folder.root / name, label, target)
         if scenes.setdefault(name, scene) != scene:
             raise InputError(f"{where}: {name} is listed before with another label or target.")
     if not scenes:
@@ -114,11 +81,7 @@ def _from_table(root: Path, names: list[str], table: Path, classes: int) -> tupl
     return tuple(scenes[name] for name in sorted(scenes))
 
 
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
-
-
-def _class_index(text: str, classes: int, subject: str) -> int:
+def class_index(text: str, classes: int, subject: str) -> int:
     number = whole_number(text)
     if number is not None:
         if not 0 <= number < classes:

@@ -1,11 +1,16 @@
 """Loaders of ready-made batches that Lightning does not pad with repeats."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import torch
 from pytorch_lightning import LightningDataModule
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
+
+from camprobe.hashing import generator
 
 Item = TypeVar("Item")
 
@@ -20,6 +25,13 @@ def own_share(datamodule: LightningDataModule, batch: list[Item]) -> list[Item]:
     """Return this rank's part of a training batch; never nothing, since every rank must take the step."""
     rank, world_size = placement(datamodule)
     return batch[rank % len(batch) :: world_size]
+
+
+def shuffled_steps(count: int, steps: int, batch_size: int, seed: int) -> Tensor:
+    """Return `steps` × `batch_size` indices that go through `count` items again and again, each time shuffled."""
+    turns = range(math.ceil(steps * batch_size / count))
+    order = torch.cat([torch.randperm(count, generator=generator(seed, turn)) for turn in turns])
+    return order[: steps * batch_size].view(steps, batch_size)
 
 
 @dataclass

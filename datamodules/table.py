@@ -1,4 +1,4 @@
-"""A CSV of `image,label[,target]`, as people and spreadsheets really save it."""
+"""A CSV and the numbers in it, as people and spreadsheets really save them."""
 
 import csv
 import io
@@ -37,6 +37,13 @@ def read_table(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, dic
         raise InputError(f"{path}, line {start + reader.line_num}: {error}.") from error
 
 
+def has_column(path: Path, name: str) -> bool:
+    """Whether a file that may be anything is a table with this column."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(10_000).replace("\0", "")
+    return bool(re.search(rf'(?:^|[,;\t|])[ "]*{name}[ "]*[,;\t|]|[,;\t|][ "]*{name}[ "]*$', start, re.I | re.M))
+
+
 def _find_header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:50], 1):
         for separator in ",;\t|":
@@ -52,3 +59,15 @@ def whole_number(text: str) -> int | None:
     """Read `7`, `007`, `7.0` or `7,00`. Not `7.000`, which may be seven thousand."""
     match = re.fullmatch(r"([+-]?\d{1,9})(?:[.,]0{1,2})?", text)
     return int(match[1]) if match else None
+
+
+def decimal(text: str, unit: str = "") -> float | None:
+    """Read `1.4` or `1,4`, with or without a `unit` (a pattern) on either side. Not `1,400`, which is ambiguous."""
+    match = re.fullmatch(rf"(?:{unit})?\s*([+-]?(?:\d+\.?\d*|\.\d+|\d+,(?!\d{{3}}\b)\d+))\s*(?:{unit})?", text, re.I)
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def zoom_factor(text: str) -> float | None:
+    """Read `1.4`, `1,4`, `1.4x` or `×1.4`."""
+    factor = decimal(text.strip(), "x|×")
+    return round(factor, 6) if factor is not None and 0.01 <= factor <= 1000 else None

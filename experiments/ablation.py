@@ -7,12 +7,13 @@ from callbacks.terminal import say
 from camprobe.errors import InputError
 from camprobe.files import safe_name, write_json
 from camprobe.hashing import digest
+from camprobe.store import RunStore
 from experiments.compare import show_comparison
 from experiments.config import Overrides, flatten, overridden
-from experiments.isp_attack import run_plan
-from experiments.plan import Plan
 from experiments.run_folder import choose_folder, claimed
+from experiments.runner import make_plan, run_plan
 from experiments.schema import Config
+from experiments.stored_cameras import stored_cameras, with_proxy
 from experiments.stored_run import StoredRun
 from experiments.world import World
 
@@ -33,9 +34,8 @@ def run_variants(config: Config, overrides: Overrides = ()) -> Path:
             own = overridden(config, [*settings.items(), *overrides, ("variants", {})])
         except InputError as error:
             raise InputError(f"variants.{name}: {error}") from None
-        with world.together():
-            plans[name] = Plan.of(own)
-    identity = {f"variant {name}": digest(plan.identity()) for name, plan in plans.items()}
+        plans[name] = make_plan(own, world)
+    identity = {f"variant {name}": digest(plan.identity) for name, plan in plans.items()}
     folder = world.once(lambda: choose_folder(config, identity))
     with claimed(folder, config, identity, world):
         folders = {name: folder / safe_name(name) for name in plans}
@@ -52,11 +52,13 @@ def _compare(folder: Path, runs: dict[str, StoredRun]) -> None:
     except InputError as error:
         say(f"{error} Each has its own report in {folder}.")
     proxied = set.intersection(
-        *(run.summary["proxies"].keys() & run.summary["victims"].keys() for run in runs.values())
+        *(run.summary.get("proxies", {}).keys() & run.summary["victims"].keys() for run in runs.values())
     )
-    cameras = {name: run.cameras() for name, run in runs.items()} if proxied else {}
+    cameras = {name: stored_cameras(run) for name, run in runs.items()} if proxied else {}
     for victim in proxied:
         path = folder / "figures" / f"figure3-{safe_name(victim)}.png"
-        draw_figure3(path, {name: (run.store, cameras[name][victim]) for name, run in runs.items()})
-    variants = {name: {"folder": run.store.folder.name, **run.summary} for name, run in runs.items()}
+        draw_figure3(
+            path, {name: (RunStore(run.folder), with_proxy(run, cameras[name][victim])) for name, run in runs.items()}
+        )
+    variants = {name: {"folder": run.folder.name, **run.summary} for name, run in runs.items()}
     write_json(folder / "summary.json", {"variants": variants})

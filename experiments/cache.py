@@ -1,5 +1,6 @@
 """Trained stages, kept under a key made of all that determines them."""
 
+import copy
 import io
 import shutil
 import time
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from camprobe.classifier import Classifier
 from camprobe.errors import InputError
 from camprobe.files import FORMAT, check_format, write_atomic
 from experiments.world import World
@@ -22,6 +24,10 @@ class Trained:
 
     state_dict: dict[str, Tensor]
     report: dict[str, Any]
+
+    def on(self, classifier: Classifier) -> Classifier:
+        """Return a copy of the classifier from which these weights were fine-tuned, with them."""
+        return copy.deepcopy(classifier).adopt(self.state_dict)
 
     def save(self, path: Path) -> None:
         content = io.BytesIO()
@@ -67,6 +73,13 @@ class Cache:
                 self.seconds += time.perf_counter() - started
             self.world.once(lambda: shutil.rmtree(entry.with_suffix(".work"), ignore_errors=True))
         return Trained.load(entry)
+
+    def keep(self, path: Path, obtain: Callable[[], Trained]) -> Trained:
+        """A run keeps its own networks: it must resume, and its rows stay checkable, after the cache is emptied."""
+        if not self.world.once(path.exists):
+            trained = obtain()
+            self.world.once(lambda: trained.save(path))
+        return Trained.load(path)
 
     def _entry(self, kind: str, key: str) -> Path:
         return self.folder / f"{kind}-{key[:24]}.pt"

@@ -25,7 +25,7 @@ def compare(folders: Sequence[Path], overrides: Overrides = ()) -> int:
 
 
 def show_comparison(runs: Mapping[str, StoredRun], folder: Path | None) -> None:
-    table = comparison({name: (run.store, run.summary) for name, run in runs.items()})
+    table = comparison({name: (run.records, run.summary) for name, run in runs.items()})
     if folder:
         table.save(folder / "tables", "comparison")
     table.show()

@@ -24,7 +24,9 @@ _PATH_KEYS = {
     "data.train_root",
     "data.train_labels",
     "classifier.checkpoint",
+    "zoom.series",
 }
+_CHECKPOINTS = "classifier.checkpoints."  # followed by a model's name, which has a dot of its own
 
 Overrides = Sequence[tuple[str, Any]]
 
@@ -63,7 +65,7 @@ def parse_value(key: str, text: str) -> Any:
         return None
     if not text.strip():
         raise InputError(f"--{key} has no value. To clear it, write --{key}=null.")
-    if key in _PATH_KEYS and text != "null":
+    if _is_path(key) and text != "null":
         return text
     try:
         return _reader().load(text)
@@ -109,6 +111,10 @@ def _reader() -> YAML:
     return reader
 
 
+def _is_path(key: str) -> bool:
+    return key in _PATH_KEYS or key.startswith(_CHECKPOINTS)
+
+
 def _one_line(error: Exception) -> str:
     return " ".join(str(error).split("To suppress")[0].split())
 
@@ -147,13 +153,13 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
     is_function = ":" in str(value) and (
         key == "attack.method" or (key.startswith("isps.") and key.endswith(".function"))
     )
-    return str(folder / home_expanded(str(value))) if key in _PATH_KEYS or is_function else value
+    return str(folder / home_expanded(str(value))) if _is_path(key) or is_function else value
 
 
 def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:
     settings = copy.deepcopy(settings)
     for key, value in overrides:
-        *parents, last = key.split(".")
+        *parents, last = key.split(".", 2 if key.startswith(_CHECKPOINTS) else -1)
         if parents[:1] == ["isps"] and "isps" not in settings:
             settings["isps"] = Config().model_dump()["isps"]
         section = settings

@@ -31,12 +31,10 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
         "camera_specific": attack.camera_specific,
         "epsilon": attack.epsilon,
         "model": config.classifier.model,
-        "checkpoint": config.classifier.checkpoint and config.classifier.checkpoint.name,
+        "checkpoint": _checkpoint_name(plan),
         "finetune": config.classifier.finetune,
         "proxy": config.proxy.kind if plan.proxied else "none",
-        "label_source": plan.inputs.label_source,
-        "data": plan.inputs.source,
-        "training_data": plan.inputs.training_source,
+        **plan.inputs.facts(),
         **reports,
         "versions": marker.versions,
     }
@@ -45,7 +43,6 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
     matches = config.published == ("table1b" if attack.camera_specific else "table1a")
     return Description(
         name=config.name,
-        selection=selection,
         classes=plan.classifier.classes,
         caption=_caption(plan, selection),
         facts=facts,
@@ -56,18 +53,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
 
 
 def notices(plan: Plan, selection: Selection, tuning: dict[str, Any]) -> list[str]:
-    config, found = plan.config, []
-    if config.data.root is None:
-        found.append("These are built-in photos. Give your own with --data.root=FOLDER.")
-    if plan.inputs.label_source == MODEL_LABELLED:
-        found.append("The photos are model-labelled: each label is the model's own clean prediction.")
-    if plan.inputs.training and config.data.root is None and config.data.train_root is None:
-        found.append("Training used crops of the attacked photos, so it only demonstrates the stages.")
-    if aside := plan.inputs.set_aside:
-        found.append(
-            f"{aside} of the {aside + len(plan.inputs.attacked)} photos were set aside for training, and are not "
-            "counted. Give others as data.train_root to attack them all."
-        )
+    config, found = plan.config, plan.inputs.notices()
     if unchanged := [name for name, report in tuning.items() if not report["kept_step"] and not report["colour_map"]]:
         found.append(f"Fine-tuning did not beat the starting weights for {', '.join(unchanged)}, so those stay.")
     if mapped := [name for name, report in tuning.items() if report["colour_map"]]:
@@ -96,13 +82,18 @@ def _method_name(plan: Plan) -> str:
     return method if method in METHODS else Path(method).name
 
 
+def _checkpoint_name(plan: Plan) -> str | None:
+    path = plan.config.classifier.checkpoint_of(plan.config.classifier.models[0])
+    return path.name if path else None
+
+
 def _caption(plan: Plan, selection: Selection) -> str:
     config, attack, span = plan.config, plan.config.attack, plan.sensor.info.span
     method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
     if attack.method in PAPER_METHODS and not attack.camera_specific:
         method = "the paper's Eq. 3, with no ISP query"
     black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.isps.values())
-    weights = f" ({config.classifier.checkpoint.name})" if config.classifier.checkpoint else ""
+    weights = f" ({name})" if (name := _checkpoint_name(plan)) else ""
     departures = _departures(plan)
     sentences = [
         f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
@@ -110,7 +101,7 @@ def _caption(plan: Plan, selection: Selection) -> str:
         departures and f"Beyond the printed algorithm: {', '.join(departures)}",
         black_boxes and f"Proxies: {config.proxy.kind if plan.proxied else 'none'}",
         f"Budget: {budget_counts(attack.epsilon, span)}/{span} of the linear RAW range",
-        f"Classifier: {config.classifier.model}{weights}, {_FINETUNING[config.classifier.finetune]}",
+        f"Classifier: {config.classifier.models[0]}{weights}, {_FINETUNING[config.classifier.finetune]}",
         f"Simulated {plan.sensor.size[0]}×{plan.sensor.size[1]} sensor",
         f"{len(selection.attacked)} of {selection.seen} images attacked"
         + (", model-labelled" if plan.inputs.label_source == MODEL_LABELLED else ""),

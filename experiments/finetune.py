@@ -1,10 +1,8 @@
 """The stage that fine-tunes classifiers: one for all ISPs, as in the paper, or one for each."""
 
-import copy
 from pathlib import Path
 
 from camprobe.camera import Camera
-from camprobe.classifier import Classifier
 from camprobe.developed import record_developed
 from camprobe.errors import InputError
 from camprobe.files import read_tensors, safe_name
@@ -27,7 +25,7 @@ def groups(config: Config) -> list[list[str]]:
 
 
 def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
-    """Return the tensors that fine-tuning changed; `with_weights` puts them on the starting model."""
+    """Return the tensors that fine-tuning changed; `Trained.on` puts them on the starting model."""
     settings, seed = plan.config.classifier.training, plan.config.seed
     scenes = plan.inputs.training[: settings.images]
     isps = [(name, plan.isp_keys[name]) for name in names]
@@ -78,10 +76,6 @@ def _check_labels(files: list[Path]) -> None:
         raise InputError(
             f"classifier.finetune: the model gets {gaps.count(0)}/{len(gaps)} training photos right. {cause}"
         )
-
-
-def with_weights(classifier: Classifier, trained: Trained) -> Classifier:
-    return copy.deepcopy(classifier).adopt(trained.state_dict)
 
 
 def checkpoint_path(folder: Path, names: list[str]) -> Path:

@@ -15,6 +15,17 @@ from experiments.schema import Config
 _FEWEST_FOR_PROXY = 2  # one to train on and one to hold out
 _FEWEST_FOR_CLASSIFIER = 20
 _SET_ASIDE = 0.25
+_BUILT_IN, _BUILT_IN_CROPS = "built-in photos", "crops of the same built-in photos"
+
+
+@dataclass(frozen=True)
+class Need:
+    """The most training photos that a run can use. `by` and `way_out` word the message if too few are there."""
+
+    images: int
+    by: str
+    way_out: str
+    labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,24 @@ class Inputs:
     source: str
     training_source: str
     set_aside: int = 0
+
+    def facts(self) -> dict[str, str]:
+        return {"label_source": self.label_source, "data": self.source, "training_data": self.training_source}
+
+    def notices(self) -> list[str]:
+        found = []
+        if self.source == _BUILT_IN:
+            found.append("These are built-in photos. Give your own with --data.root=FOLDER.")
+        if self.label_source == MODEL_LABELLED:
+            found.append("The photos are model-labelled: each label is the model's own clean prediction.")
+        if self.training_source == _BUILT_IN_CROPS:
+            found.append("Training used crops of the attacked photos, so it only demonstrates the stages.")
+        if self.set_aside:
+            found.append(
+                f"{self.set_aside} of the {self.set_aside + len(self.attacked)} photos were set aside for training, "
+                "and are not counted. Give others as data.train_root to attack them all."
+            )
+        return found
 
 
 def content_key(scenes: list[Scene]) -> str:
@@ -47,25 +76,24 @@ def _digest_once(path: Path, *version: int) -> str:
     return file_digest(path)
 
 
-def gather_inputs(config: Config, classes: int, trains_proxy: bool) -> Inputs:
-    data, finetunes = config.data, config.classifier.finetune != "none"
-    wanted = max(config.proxy.images * trains_proxy, config.classifier.training.images * finetunes)
-    fewest = _FEWEST_FOR_CLASSIFIER if finetunes else _FEWEST_FOR_PROXY
+def gather_inputs(config: Config, classes: int, need: Need | None) -> Inputs:
+    data = config.data
 
     def shuffled(scenes: tuple[Scene, ...]) -> list[Scene]:
         return sorted(scenes, key=lambda scene: seed_for(config.seed, "order", scene.name))
 
     found = find_scenes(data.root, data.labels, classes) if data.root else builtin_scenes()
     attacked = shuffled(found.scenes)
-    source = "the user's photos" if data.root else "built-in photos"
-    if not wanted:
+    source = "the user's photos" if data.root else _BUILT_IN
+    if need is None:
         return Inputs(attacked, [], found.label_source, source, "nothing")
+    wanted, fewest = need.images, _FEWEST_FOR_CLASSIFIER if need.labelled else _FEWEST_FOR_PROXY
     if data.root is None and data.train_root is None:
         training = shuffled(builtin_crops().scenes)
-        return Inputs(attacked, training[:wanted], found.label_source, source, "crops of the same built-in photos")
+        return Inputs(attacked, training[:wanted], found.label_source, source, _BUILT_IN_CROPS)
 
     if data.train_root:
-        pool = find_scenes(data.train_root, data.train_labels if finetunes else "model", classes)
+        pool = find_scenes(data.train_root, data.train_labels if need.labelled else "model", classes)
         training, training_source = shuffled(pool.scenes), "data.train_root"
     else:
         count = min(wanted, max(fewest, round(_SET_ASIDE * len(attacked))), len(attacked) - 1)
@@ -74,18 +102,12 @@ def gather_inputs(config: Config, classes: int, trains_proxy: bool) -> Inputs:
     taken = {_content(scene.path) for scene in attacked}
     separate = list(islice((scene for scene in training if _content(scene.path) not in taken), wanted))
     if len(separate) < fewest:
-        needs = f"classifier.finetune={config.classifier.finetune}" if finetunes else "Training a proxy"
         raise InputError(
-            f"{needs} needs at least {fewest} photos besides the attacked ones, but {training_source} gives "
-            f"{len(separate)}. Give other photos as data.train_root, or set "
-            f"{'classifier.finetune' if finetunes else 'proxy.kind'}=none."
+            f"{need.by} needs at least {fewest} photos besides the attacked ones, but {training_source} gives "
+            f"{len(separate)}. Give other photos as data.train_root, or set {need.way_out}."
         )
-    if finetunes and pool.label_source == MODEL_LABELLED:
-        raise InputError(
-            f"classifier.finetune needs labels, but the photos in {data.train_root or data.root} have none."
-        )
-    if finetunes and len({scene.label for scene in separate}) < 2:
-        raise InputError(
-            f"classifier.finetune needs two classes or more, but all training photos are {separate[0].label}."
-        )
+    if need.labelled and pool.label_source == MODEL_LABELLED:
+        raise InputError(f"{need.by} needs labels, but the photos in {data.train_root or data.root} have none.")
+    if need.labelled and len({scene.label for scene in separate}) < 2:
+        raise InputError(f"{need.by} needs two classes or more, but all training photos are {separate[0].label}.")
     return Inputs(attacked, separate, found.label_source, source, training_source, len(found.scenes) - len(attacked))

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from callbacks.outputs import RunOutputs
+from callbacks.attack_outputs import AttackOutputs
 from callbacks.terminal import say
 from camprobe.camera import Camera, modules_of
 from camprobe.selection import Selection, select
@@ -14,55 +14,33 @@ from camprobe.store import RunStore, StoredSubjects
 from datamodules.cases import CaseDataModule
 from experiments.cache import Cache, Trained
 from experiments.description import describe_run, notices
-from experiments.finetune import checkpoint_path, fine_tune, groups, with_weights
+from experiments.finetune import checkpoint_path, fine_tune, groups
+from experiments.kinds import Kind
 from experiments.plan import Plan
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
-from experiments.run_folder import Marker, choose_folder, claimed
+from experiments.run_folder import Marker
 from experiments.schema import PAPER_METHODS, Config
-from experiments.tracking import tracked
+from experiments.stored_cameras import rescore
 from experiments.world import World
 from lightning_modules.evaluation import AttackEvaluation
+from lightning_modules.metrics import RateTable
 
 
-def run(config: Config) -> Path:
-    """Run or resume one experiment, and return its folder."""
-    world = World(config.trainer)
-    with world.together():
-        plan = Plan.of(config)
-    folder = world.once(lambda: choose_folder(config, plan.identity()))
-    run_plan(plan, folder, world)
-    return folder
-
-
-def run_plan(plan: Plan, folder: Path, world: World) -> None:
-    config, identity = plan.config, plan.identity()
-    resolved = {
-        f"attack.{key}": value for key, value in plan.attack.keywords.items() if key in ("steps", "step_size", "start")
-    }
-    with (
-        claimed(folder, config, identity, world) as marker,
-        tracked(config, resolved, folder, marker.wandb_id, world),
-    ):
-        say(f"Run folder: {folder}")
-        _run_stages(plan, RunStore(folder), marker, world)
-
-
-def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> None:
-    config = plan.config
-    cache = Cache(config.cache_dir, world)
+def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
+    config, store, cache = plan.config, RunStore(folder), Cache(plan.config.cache_dir, world)
     cameras = {name: Camera(name, isp, plan.classifier) for name, isp in plan.isps.items()}
     reports: dict[str, dict[str, Any]] = {"proxies": {}, "classifiers": {}, "local_proxies": {}}
 
     def install_proxy(name: str, kind: str, train: Callable[[], Trained]) -> None:
-        trained = _kept_in_run(proxy_path(store.folder, name, kind), train, world)
+        trained = cache.keep(proxy_path(folder, name, kind), train)
         cameras[name] = replace(cameras[name], proxy=load_proxy(trained, config.proxy.width))
         reports["proxies" if kind == "global" else "local_proxies"][name] = trained.report
 
     for name in plan.proxied:
         install_proxy(name, "global", partial(global_proxy, plan, cache, name))
     for names in groups(config):
-        trained = _kept_in_run(checkpoint_path(store.folder, names), partial(fine_tune, plan, cache, names), world)
-        classifier = with_weights(plan.classifier, trained)
+        trained = cache.keep(checkpoint_path(folder, names), partial(fine_tune, plan, cache, names))
+        classifier = trained.on(plan.classifier)
         for name in names:
             cameras[name] = replace(cameras[name], classifier=classifier)
             reports["classifiers"][name] = {
@@ -76,8 +54,7 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
     if config.proxy.kind == "local":
         for name in plan.proxied:
             install_proxy(name, "local", partial(local_proxy, plan, cache, cameras[name], subjects))
-    marker = replace(marker, training_seconds=marker.training_seconds + cache.seconds)
-    world.once(lambda: marker.save(store.folder))
+    marker = marker.add_training(cache.seconds, folder, world)
 
     evaluation = AttackEvaluation(
         list(cameras.values()),
@@ -90,18 +67,9 @@ def _run_stages(plan: Plan, store: RunStore, marker: Marker, world: World) -> No
         record_promises=config.attack.method in PAPER_METHODS,
     )
     description = describe_run(plan, selection, reports, marker)
-    outputs = RunOutputs(store, list(cameras.values()), description, upload_images=config.wandb.images)
+    outputs = AttackOutputs(folder, description, config.wandb.images, list(cameras.values()))
     with world.trainer("Attacking", [outputs]) as trainer:
         trainer.test(evaluation, CaseDataModule(subjects, config.victims, 2 * config.data.batch_size), verbose=False)
-    world.once(lambda: None)  # The other ranks stay until the first has written everything.
-
-
-def _kept_in_run(path: Path, train: Callable[[], Trained], world: World) -> Trained:
-    """A run keeps its own networks: it must resume, and its rows stay checkable, after the cache is emptied."""
-    if not world.once(path.exists):
-        trained = train()
-        world.once(lambda: trained.save(path))
-    return Trained.load(path)
 
 
 def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) -> Selection:
@@ -119,3 +87,10 @@ def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) ->
         store.save_subject(subject)
     store.save_selection(selection)
     return selection
+
+
+def rate_table(config: Config) -> RateTable:
+    return RateTable(config.victims, config.cameras)
+
+
+KIND = Kind(Plan.of, run_stages, rate_table, rescore)

@@ -11,6 +11,7 @@ import torch
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.offset import offset
 from camprobe.attacks.paper import algorithm2
+from camprobe.classifier import Classifier, load_classifier
 from camprobe.errors import InputError, describe
 from camprobe.hashing import digest, file_digest, generator, tensor_digest
 from camprobe.isps.base import DifferentiableIsp, Isp
@@ -42,6 +43,11 @@ _ATTACKS: dict[str, Callable[..., torch.Tensor]] = {
 def build_sensor(config: schema.Sensor) -> Sensor:
     info = RawInfo(config.cfa, config.black_level, 2**config.bit_depth - 1, config.white_balance, config.color_matrix)
     return Sensor(config.size, info, config.shot_noise, config.read_noise)
+
+
+def build_classifier(config: schema.Classifier) -> Classifier:
+    name = config.models[0]
+    return load_classifier(name, config.checkpoint_of(name), config.classes)
 
 
 def build_isp(name: str, config: schema.Isp) -> Isp:

@@ -1,31 +1,26 @@
-"""Everything that a run is made of before any training, each part with what identifies it."""
+"""Everything that an ISP attack's run is made of before any training, each part with what identifies it."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from torch import Tensor
 
 from camprobe.attacks.problem import budget_counts
-from camprobe.classifier import Classifier, load_classifier
+from camprobe.classifier import Classifier
 from camprobe.hashing import digest, tensor_digest
 from camprobe.isps.base import DifferentiableIsp, Isp
 from camprobe.raw.sensor import Sensor
-from experiments.inputs import Inputs, content_key, gather_inputs
-from experiments.parts import build_attack, build_isp, build_sensor, function_identity, isp_identity
+from experiments.base_plan import BasePlan
+from experiments.inputs import Inputs, Need, content_key, gather_inputs
+from experiments.parts import build_attack, build_classifier, build_isp, build_sensor, function_identity, isp_identity
 from experiments.schema import METHODS, Config
-
-# Raise this when a change to the code changes results: old cache entries and half-done runs then stay unused.
-_RECIPE = 1
-# These `trainer` keys, shown with their defaults, change numbers; the others only where and how fast.
-_NUMERICAL = {"precision": 32, "gradient_clip_val": None, "gradient_clip_algorithm": None, "accumulate_grad_batches": 1}
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(BasePlan):
     """`proxied` names the black-box ISPs whose gradients the attack needs from a trained proxy."""
 
-    config: Config
     sensor: Sensor
     isps: dict[str, Isp]
     isp_keys: dict[str, str]
@@ -37,7 +32,6 @@ class Plan:
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        """Check all input that can be checked before the run folder is touched."""
         sensor = build_sensor(config.sensor)
         budget_counts(config.attack.epsilon, sensor.info.span)
         attack = build_attack(config.attack)
@@ -46,23 +40,22 @@ class Plan:
         involved = list(isps) if config.attack.camera_specific else config.victims
         black_boxes = [name for name in involved if not isinstance(isps[name], DifferentiableIsp)]
         proxied = black_boxes if config.proxy.kind != "none" else []
-        classifier = load_classifier(config.classifier.model, config.classifier.checkpoint, config.classifier.classes)
+        classifier = build_classifier(config.classifier)
         classifier_key = digest(config.classifier.model, tensor_digest(classifier.state_dict()))
-        inputs = gather_inputs(config, classifier.classes, trains_proxy=bool(proxied))
+        inputs = gather_inputs(config, classifier.classes, training_need(config, bool(proxied)))
         return cls(config, sensor, isps, isp_keys, proxied, classifier, classifier_key, inputs, attack)
 
-    def key(self, *parts: object) -> str:
-        """Hash `parts` with what every stage depends on."""
-        numerical = {key: self.config.trainer.get(key, default) for key, default in _NUMERICAL.items()}
-        numerical["precision"] = str(numerical["precision"]).partition("-")[0]
-        return digest(_RECIPE, self.config.seed, self.config.sensor.model_dump(), numerical, *parts)
+    def resolved(self) -> dict[str, Any]:
+        return {
+            f"attack.{key}": self.attack.keywords[key]
+            for key in ("steps", "step_size", "start")
+            if key in self.attack.keywords
+        }
 
-    def identity(self) -> dict[str, str]:
-        """Return what decides the results, part by part, so that a message can say which part differs."""
+    def parts(self) -> dict[str, str]:
         config, method = self.config, self.config.attack.method
         finetune = config.classifier.finetune
         return {
-            "seed, sensor, precision or camprobe's methods": self.key(),
             "data": digest(content_key(self.inputs.attacked), content_key(self.inputs.training), config.data.limit),
             "isps": digest(list(self.isp_keys.items())),
             "classifier": digest(
@@ -79,3 +72,11 @@ class Plan:
                 config.victims,
             ),
         }
+
+
+def training_need(config: Config, trains_proxy: bool) -> Need | None:
+    proxy_images, finetune = config.proxy.images * trains_proxy, config.classifier.finetune
+    if finetune != "none":
+        images = max(proxy_images, config.classifier.training.images)
+        return Need(images, f"classifier.finetune={finetune}", "classifier.finetune=none", labelled=True)
+    return Need(proxy_images, "Training a proxy", "proxy.kind=none") if trains_proxy else None

@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="camprobe",
         usage="%(prog)s --config FILE [--sweep FILE] [--dotted.key=value ...] | --verify DIR | --compare DIR ...",
-        description="Test a whole camera (sensor, ISP, classifier) against adversarial inputs.",
+        description="Test a whole camera (lens, sensor, ISP, classifier) against adversarial inputs.",
         epilog=_EPILOG + "\n".join(f"  {name}" for name in names),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -77,7 +77,7 @@ def _dispatch(arguments: argparse.Namespace, words: Sequence[str]) -> int:
 
         run_variants(config, overrides)
     else:
-        from experiments.isp_attack import run
+        from experiments.runner import run
 
         run(config)
     return 0

@@ -5,7 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +21,7 @@ _OURS = (
     "config.yaml",
     "manifest.json",
     "results.csv",
+    "transfer.csv",
     "summary.json",
     "report.html",
     "classifiers",
@@ -64,6 +65,11 @@ class Marker:
 
     def save(self, folder: Path) -> None:
         write_json(folder / MARKER, vars(self))
+
+    def add_training(self, seconds: float, folder: Path, world: World) -> "Marker":
+        marker = replace(self, training_seconds=self.training_seconds + seconds)
+        world.once(lambda: marker.save(folder))
+        return marker
 
     @classmethod
     def load(cls, folder: Path) -> "Marker":

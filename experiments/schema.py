@@ -20,6 +20,7 @@ from experiments.values import (
     lower_case,
     upper_case,
 )
+from experiments.zoom.schema import Zoom, ZoomGrid, ZoomSearch
 
 MAX_SENSOR_PIXELS = 16_000_000
 
@@ -135,11 +136,30 @@ class Training(Section):
 
 
 class Classifier(Section):
-    model: str = "resnet101.tv_in1k"
+    model: str | list[str] = "resnet101.tv_in1k"
     checkpoint: UserPath | None = None
+    checkpoints: dict[str, UserPath] = {}
     classes: Annotated[Count, Field(ge=2)] | None = None
     finetune: Annotated[Literal["none", "shared", "per_isp"], lower_case] = "none"
     training: Training = Training()
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model] if isinstance(self.model, str) else list(dict.fromkeys(self.model))
+
+    def checkpoint_of(self, model: str) -> Path | None:
+        return self.checkpoint or self.checkpoints.get(model)
+
+    @model_validator(mode="after")
+    def _weights_have_one_owner(self) -> Self:
+        if not self.models:
+            raise ValueError("model lists no model")
+        if self.checkpoint and len(self.models) > 1:
+            raise ValueError("checkpoint serves one model. For several, give checkpoints as {model: file}")
+        for name in self.checkpoints:
+            if name not in self.models:
+                raise ValueError(f"checkpoints names {name!r}, which is not in model.{suggestion(name, self.models)}")
+        return self
 
 
 class LocalProxy(Section):
@@ -181,7 +201,8 @@ class Offset(Anchored):
 
 
 PAPER_METHODS = ("alternating", "joint")
-METHODS = (*PAPER_METHODS, "anchored", "offset")
+ZOOM_METHODS = ("zoom_grid", "zoom_search")
+METHODS = (*PAPER_METHODS, "anchored", "offset", *ZOOM_METHODS)
 
 
 class Attack(Section):
@@ -196,6 +217,8 @@ class Attack(Section):
     joint: Joint = Joint()
     anchored: Anchored = Anchored()
     offset: Offset = Offset()
+    zoom_grid: ZoomGrid = ZoomGrid()
+    zoom_search: ZoomSearch = ZoomSearch()
     options: dict[str, Any] = {}
 
     @field_validator("method")
@@ -236,25 +259,67 @@ class Config(Section):
     classifier: Classifier = Classifier()
     proxy: Proxy = Proxy()
     attack: Attack = Attack()
+    zoom: Zoom = Zoom()
     trainer: dict[str, Any] = {}
     wandb: Wandb = Wandb()
-    published: Literal["table1a", "table1b"] | None = None
+    published: Literal["table1a", "table1b", "zoom_table1"] | None = None
     needs_data: bool = False
     variants: dict[Name, dict[str, Any]] = {}
 
     @property
+    def kind(self) -> str:
+        return "zoom" if self.attack.method in ZOOM_METHODS else "isp"
+
+    @property
+    def trained_models(self) -> dict[str, str]:
+        """The models that a zoom defence adds, each with its role."""
+        roles = ("control", "defended") if self.zoom.defence else ()
+        return {f"{self.classifier.models[0]} {role}": role for role in roles}
+
+    @property
+    def cameras(self) -> list[str]:
+        """What can be a victim: an ISP's camera, or in a zoom run a model."""
+        return [*self.classifier.models, *self.trained_models] if self.kind == "zoom" else list(self.isps)
+
+    @property
     def victims(self) -> list[str]:
-        return list(dict.fromkeys(self.attack.victims or self.isps))
+        return list(dict.fromkeys(self.attack.victims or self.cameras))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for victim in self.victims:
-            if victim not in self.isps:
-                raise ValueError(f"attack.victims: {victim!r} is not among the isps.{suggestion(victim, self.isps)}")
+            if victim not in self.cameras:
+                among = "models" if self.kind == "zoom" else "isps"
+                raise ValueError(
+                    f"attack.victims: {victim!r} is not among the {among}.{suggestion(victim, self.cameras)}"
+                )
         if self.output_dir and self.output_dir.resolve() in (
             root.resolve() for root in (self.data.root, self.data.train_root) if root
         ):
             raise ValueError("output_dir: this is a folder of photos, and the run's figures would join them")
         if self.needs_data and self.data.root is None:
             raise ValueError("data.root: this config needs labelled photos. Add --data.root=FOLDER")
+        return self
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        several, mode = len(self.classifier.models) > 1, self.zoom.mode
+        problems = {
+            "classifier.model: only a zoom run takes several models": several,
+            "zoom: only a zoom run uses these keys. Extend zoom.yaml, or set attack.method=zoom_grid": self.zoom
+            != Zoom(),
+        }
+        if self.kind == "zoom":
+            problems = {
+                "classifier.finetune: a zoom run fine-tunes through zoom.defence": self.classifier.finetune != "none",
+                "zoom.defence: it hardens one model, but classifier.model lists several": several
+                and bool(self.zoom.defence),
+                "isps: zoom through a camera takes one ISP. Compare several as variants": mode == "camera"
+                and len(self.isps) > 1,
+                "data.root: this needs your photos of a zoom series. Add --data.root=FOLDER": self.data.root is None
+                and (mode == "series" or bool(self.zoom.series)),
+            }
+        for message, applies in problems.items():
+            if applies:
+                raise ValueError(message)
         return self

@@ -1,21 +1,16 @@
-"""Open a finished run folder, and rebuild its cameras from what it holds."""
+"""Open a finished run folder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from callbacks.terminal import say
-from camprobe.camera import Camera
-from camprobe.classifier import load_classifier
 from camprobe.errors import InputError
 from camprobe.files import read_json
-from camprobe.store import MARKER, RunStore
-from experiments.cache import Trained
+from camprobe.store import MARKER, Records
+from camprobe.zoom.store import ZoomStore
 from experiments.config import Overrides, load_config
-from experiments.finetune import checkpoint_path, groups, with_weights
-from experiments.parts import build_isp
-from experiments.proxies import load_proxy, proxy_path
 from experiments.run_folder import Marker
 from experiments.schema import Config
 
@@ -24,7 +19,7 @@ from experiments.schema import Config
 class StoredRun:
     """`overrides` say where an ISP's file or a checkpoint has moved to."""
 
-    store: RunStore
+    folder: Path
     summary: dict[str, Any]
     overrides: Overrides = ()
 
@@ -33,23 +28,15 @@ class StoredRun:
         Marker.load(folder)
         if not (folder / "summary.json").exists():
             raise InputError(f"{folder} holds a run that has not finished. The command that began it resumes it.")
-        return cls(RunStore(folder), read_json(folder / "summary.json"), overrides)
+        return cls(folder, read_json(folder / "summary.json"), overrides)
+
+    @property
+    def records(self) -> Records:
+        return ZoomStore(self.folder) if "zoom" in self.summary else Records(self.folder)
 
     @cached_property
     def config(self) -> Config:
-        return load_config(self.store.folder / "config.yaml", self.overrides)
-
-    def cameras(self) -> dict[str, Camera]:
-        config, folder = self.config, self.store.folder
-        start = load_classifier(config.classifier.model, config.classifier.checkpoint, config.classifier.classes)
-        cameras = {name: Camera(name, build_isp(name, isp), start) for name, isp in config.isps.items()}
-        for names in groups(config):
-            tuned = with_weights(start, Trained.load(checkpoint_path(folder, names)))
-            cameras |= {name: replace(cameras[name], classifier=tuned) for name in names}
-        for name in self.summary["proxies"]:
-            trained = Trained.load(proxy_path(folder, name, config.proxy.kind))
-            cameras[name] = replace(cameras[name], proxy=load_proxy(trained, config.proxy.width))
-        return cameras
+        return load_config(self.folder / "config.yaml", self.overrides)
 
 
 def runs_in(folder: Path) -> list[Path]:

@@ -11,13 +11,13 @@ from callbacks.terminal import say
 from camprobe.errors import InputError, suggestion
 from camprobe.files import read_json
 from camprobe.hashing import digest
+from experiments.base_plan import BasePlan
 from experiments.config import Overrides, find_file, flatten, load_config, overridden, to_yaml
-from experiments.plan import Plan
+from experiments.kinds import kind_of
 from experiments.run_folder import choose_folder, claimed
 from experiments.schema import Config
 from experiments.sweep_file import SweepFile
 from experiments.world import World, check_trainer_keys
-from lightning_modules.metrics import RateTable
 
 SHIPPED = Path(__file__).parent / "sweeps"
 
@@ -33,7 +33,7 @@ def sweep(source: str, overrides: Overrides, file: str) -> int:
     points = spec.trials(config.seed)
     # One trial's identity lacks the settings that only other trials use.
     others = config.model_dump(mode="json", include={"attack": True, "proxy": True, "classifier": {"training"}})
-    identity = _first_plan(config, points, spec.metric.name).identity() | {"sweep": digest(points, others)}
+    identity = _first_plan(config, points, spec.metric.name).identity | {"sweep": digest(points, others)}
     folder = choose_folder(config.model_copy(update={"name": f"{config.name}-sweep"}), identity)
     trials = []
     with claimed(folder, config, identity, World({"accelerator": "cpu"})):
@@ -54,16 +54,17 @@ def _configure(config: Config, point: dict[str, Any]) -> Config:
     return own
 
 
-def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> Plan:
+def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> BasePlan:
     """A bad value fails its own trial. An unknown key would fail them all, so it stops the sweep here."""
     errors = []
     for point in points:
         try:
-            plan = Plan.of(_configure(config, point))
+            own = _configure(config, point)
+            plan: BasePlan = kind_of(own).plan(own)
         except InputError as error:
             errors.append(error)
             continue
-        logged = ["/".join(path) for path in RateTable(plan.config.victims, list(plan.isps)).by_path]
+        logged = ["/".join(path) for path in kind_of(own).rate_table(own).by_path]
         if metric not in logged:
             raise InputError(f"metric.name: no run logs {metric!r}.{suggestion(metric, logged)}")
         return plan

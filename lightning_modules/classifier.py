@@ -7,7 +7,6 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from pytorch_lightning import LightningModule
-from timm.models import group_parameters
 from torch import Tensor, nn
 from torchmetrics import MeanMetric
 from torchmetrics.classification import MulticlassAccuracy
@@ -40,7 +39,7 @@ class FineTuneModule(LightningModule):
     ) -> None:
         super().__init__()
         self.classifier = copy.deepcopy(classifier).to(memory_format=torch.channels_last)
-        for parameter in _first_stages(self.classifier.model, stages):
+        for parameter in self.classifier.first_stages(stages):
             parameter.requires_grad_()
         self.cameras = list(cameras)
         self.learning_rate = learning_rate
@@ -118,10 +117,3 @@ class FineTuneModule(LightningModule):
         learning = [parameter for parameter in self.classifier.parameters() if parameter.requires_grad]
         optimizer = torch.optim.Adam(learning, self.learning_rate)
         return warm_up_then_fall(optimizer, int(self.trainer.estimated_stepping_batches))
-
-
-def _first_stages(model: Any, stages: int | None) -> list[nn.Parameter]:
-    if stages is None:
-        return list(model.parameters())
-    groups = group_parameters(model, model.group_matcher(coarse=True), return_values=True)
-    return [parameter for index in sorted(groups)[:stages] for parameter in groups[index]]

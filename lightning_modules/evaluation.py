@@ -1,10 +1,13 @@
 """An attack as an evaluation loop: attack, store, judge, count."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
+from torch import nn
 
 from camprobe.attacks.problem import Attack
 from camprobe.attempts import Attacker
@@ -12,50 +15,32 @@ from camprobe.camera import Camera, modules_of
 from camprobe.cases import Attempt, CaseBatch, Subject, Verdict
 from camprobe.errors import InputError
 from camprobe.judge import judge
-from camprobe.rates import Rates
-from camprobe.store import RunStore
-from lightning_modules.metrics import RateTable
+from camprobe.rates import Rates, flat
+from camprobe.store import Records, RunStore
+from lightning_modules.metrics import RateSet, RateTable
 from lightning_modules.ranks import Failure
 
 
-class AttackEvaluation(LightningModule):
-    """Run with `Trainer.test` on a `CaseDataModule`; the outcome is logged and kept in `rates`.
+class Evaluation(LightningModule):
+    """The loop that every attack shares. Its outcome is logged, and kept in `rates`.
 
-    With a `store`, the judge reads each example back from its file, and cases that are already
-    there are replayed into the metrics and not repeated.
+    With a `store`, cases that are already there are replayed into the metrics and not repeated.
     """
 
-    rates: Rates
+    rates: Any
 
-    def __init__(
-        self,
-        cameras: Sequence[Camera],
-        attack: Attack,
-        epsilon: float,
-        *,
-        victims: Sequence[str] | None = None,
-        camera_specific: bool = True,
-        batch_size: int = 4,
-        store: RunStore | None = None,
-        record_promises: bool = False,
-    ) -> None:
+    def __init__(self, table: RateSet, networks: nn.ModuleList, store: Records | None) -> None:
         super().__init__()
-        names = [camera.name for camera in cameras]
-        self.cameras = cameras
-        self.networks = modules_of(cameras)
-        self.attacker = Attacker(
-            cameras,
-            attack,
-            epsilon,
-            camera_specific=camera_specific,
-            batch_size=batch_size,
-            record_promises=record_promises,
-        )
-        self.table = RateTable(victims or names, names)
+        self.table = table
+        self.networks = networks
         self.store = store
 
+    @abstractmethod
+    def work(self, subjects: Sequence[Any], victim: str) -> list[Verdict]:
+        """Attack and judge cases that have no verdict yet. The judge reads each example back from its file."""
+
     def on_test_start(self) -> None:
-        if any(camera.classifier.mean.dtype != torch.float32 for camera in self.cameras):
+        if any(weight.dtype != torch.float32 for weight in self.networks.parameters()):
             raise InputError("trainer.precision: the judge needs fp32 weights. Use 32, 16-mixed or bf16-mixed.")
         self.table.reset()
         self._failure = Failure()
@@ -69,23 +54,60 @@ class AttackEvaluation(LightningModule):
         return {"verdicts": verdicts}
 
     def _cases(self, batch: CaseBatch) -> list[Verdict]:
-        verdicts = []
-        by_layout = defaultdict(list)
-        for subject in batch.subjects:
-            if self.store and self.store.is_judged(subject.image, batch.victim):
-                verdicts.append(self.store.verdict(subject.image, batch.victim))
-            else:
-                by_layout[subject.raw.layout].append(subject)
-        for subjects in by_layout.values():
-            verdicts += self._judge(subjects, self._attack(subjects, batch.victim), batch.victim)
-        return verdicts
+        store, victim = self.store, batch.victim
+        if store is None:
+            return self.work(batch.subjects, victim)
+        judged = {each.image for each in batch.subjects if store.is_judged(each.image, victim)}
+        fresh = self.work([each for each in batch.subjects if each.image not in judged], victim)
+        for verdict in fresh:
+            store.save_verdict(verdict)
+        return [*(store.verdict(image, victim) for image in judged), *fresh]
 
     def on_test_epoch_end(self) -> None:
         self._failure.meet(self.trainer.world_size, self.trainer.local_rank)
         self.rates = self.table.compute()
         # The metrics have summed over the ranks already; float64 keeps the log equal to the summary.
         exact = torch.float32 if self.device.type == "mps" else torch.float64
-        self.log_dict({key: torch.tensor(rate, dtype=exact) for key, rate in self.rates.flat().items()})
+        self.log_dict({key: torch.tensor(rate, dtype=exact) for key, rate in flat(self.rates).items()})
+
+
+class AttackEvaluation(Evaluation):
+    """An attack that perturbs the cameras' input. Run with `Trainer.test` on a `CaseDataModule`."""
+
+    rates: Rates
+    store: RunStore | None
+
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        attack: Attack,
+        epsilon: float,
+        *,
+        victims: Sequence[str] | None = None,
+        camera_specific: bool = True,
+        batch_size: int = 4,
+        store: RunStore | None = None,
+        record_promises: bool = False,
+    ) -> None:
+        names = [camera.name for camera in cameras]
+        super().__init__(RateTable(victims or names, names), modules_of(cameras), store)
+        self.cameras = cameras
+        self.attacker = Attacker(
+            cameras,
+            attack,
+            epsilon,
+            camera_specific=camera_specific,
+            batch_size=batch_size,
+            record_promises=record_promises,
+        )
+
+    def work(self, subjects: Sequence[Subject], victim: str) -> list[Verdict]:
+        by_layout = defaultdict(list)
+        for subject in subjects:
+            by_layout[subject.raw.layout].append(subject)
+        return [
+            verdict for own in by_layout.values() for verdict in self._judge(own, self._attack(own, victim), victim)
+        ]
 
     def _attack(self, subjects: list[Subject], victim: str) -> list[Attempt]:
         if self.store is None:
@@ -101,7 +123,4 @@ class AttackEvaluation(LightningModule):
         for first in range(0, len(subjects), size):
             part = slice(first, first + size)
             verdicts += judge(self.cameras, subjects[part], attempts[part], victim, self.attacker.epsilon)
-        if self.store:
-            for verdict in verdicts:
-                self.store.save_verdict(verdict)
         return verdicts

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torchmetrics import Metric
 
 from camprobe.cases import Verdict
-from camprobe.rates import Rate, Rates, Transfer, VictimRates
+from camprobe.rates import Rate, Rates, Transfer, VictimRates, ZoomRates
+from camprobe.zoom.judge import ZoomRow
 
 
 class CaseRate(Metric):
@@ -44,7 +45,7 @@ class CaseRate(Metric):
 
 
 class SuccessRate(CaseRate):
-    """The victim gives the target class."""
+    """The victim gives the target class, or any wrong one where there is no target."""
 
     higher_is_better = True
 
@@ -79,25 +80,23 @@ class TransferRate(CaseRate):
         ]
 
 
-class RateTable(nn.Module):
-    """Every rate of a run: pooled over victims, and cell by cell."""
+class AnySettingRate(CaseRate):
+    """Some zoom setting that was tried fools the victim, whether or not it has the lowest confidence."""
 
-    def __init__(self, victims: Sequence[str], cameras: Sequence[str]) -> None:
+    higher_is_better = True
+
+    def outcomes(self, verdict: Verdict) -> list[bool]:
+        row = verdict.victim_row
+        return [verdict.success or (isinstance(row, ZoomRow) and row.fooling > 0)]
+
+
+class RateSet(nn.Module):
+    """Every rate of a run, under its path in the summary."""
+
+    def __init__(self, by_path: dict[tuple[str, ...], CaseRate]) -> None:
         super().__init__()
-        self.others = {victim: [camera for camera in cameras if camera != victim] for victim in victims}
-        self.by_path: dict[tuple[str, ...], CaseRate] = {
-            ("success_rate",): SuccessRate(),
-            ("targeted_success_rate",): TargetedSuccessRate(),
-            ("transfer_rate",): TransferRate(),
-        }
-        for victim, others in self.others.items():
-            self.by_path["victims", victim, "success_rate"] = SuccessRate(victim)
-            self.by_path["victims", victim, "targeted_success_rate"] = TargetedSuccessRate(victim)
-            for camera in others:
-                cell = "victims", victim, "transfer", camera
-                self.by_path[*cell, "to_target"] = TransferRate(victim, camera, to_target=True)
-                self.by_path[*cell, "misclassified"] = TransferRate(victim, camera)
-        self.metrics = nn.ModuleList(self.by_path.values())
+        self.by_path = by_path
+        self.metrics = nn.ModuleList(by_path.values())
 
     def update(self, verdicts: Sequence[Verdict]) -> None:
         for metric in self.by_path.values():
@@ -107,8 +106,57 @@ class RateTable(nn.Module):
         for metric in self.by_path.values():
             metric.reset()
 
-    def compute(self) -> Rates:
+    @abstractmethod
+    def compute(self) -> Rates | ZoomRates:
         """Sum over the ranks, all of which must call this."""
+
+
+class ZoomRateTable(RateSet):
+    """The rates of a zoom run, in which each model is a victim."""
+
+    def __init__(self, victims: Sequence[str], models: Sequence[str]) -> None:
+        by_path: dict[tuple[str, ...], CaseRate] = {("success_rate",): SuccessRate()}
+        for victim in victims:
+            by_path["victims", victim, "success_rate"] = SuccessRate(victim)
+            by_path["any_setting_rate", victim] = AnySettingRate(victim)
+            by_path |= {("transfer", victim, other): TransferRate(victim, other) for other in models if other != victim}
+        super().__init__(by_path)
+        self.victims = victims
+
+    def compute(self) -> ZoomRates:
+        rates = {path: metric.rate() for path, metric in self.by_path.items()}
+        return ZoomRates(
+            rates["success_rate",],
+            {victim: {"success_rate": rates["victims", victim, "success_rate"]} for victim in self.victims},
+            {victim: rates["any_setting_rate", victim] for victim in self.victims},
+            {
+                victim: {path[2]: rate for path, rate in rates.items() if path[:2] == ("transfer", victim)}
+                for victim in self.victims
+            },
+        )
+
+
+class RateTable(RateSet):
+    """The rates of an ISP or optics attack: pooled over victims, and cell by cell."""
+
+    def __init__(self, victims: Sequence[str], cameras: Sequence[str]) -> None:
+        others = {victim: [camera for camera in cameras if camera != victim] for victim in victims}
+        by_path: dict[tuple[str, ...], CaseRate] = {
+            ("success_rate",): SuccessRate(),
+            ("targeted_success_rate",): TargetedSuccessRate(),
+            ("transfer_rate",): TransferRate(),
+        }
+        for victim in victims:
+            by_path["victims", victim, "success_rate"] = SuccessRate(victim)
+            by_path["victims", victim, "targeted_success_rate"] = TargetedSuccessRate(victim)
+            for camera in others[victim]:
+                cell = "victims", victim, "transfer", camera
+                by_path[*cell, "to_target"] = TransferRate(victim, camera, to_target=True)
+                by_path[*cell, "misclassified"] = TransferRate(victim, camera)
+        super().__init__(by_path)
+        self.others = others
+
+    def compute(self) -> Rates:
         rates = {path: metric.rate() for path, metric in self.by_path.items()}
 
         def transfer(victim: str, camera: str) -> Transfer:

@@ -10,26 +10,49 @@ from PIL import Image
 MODEL, CLASSES, SIDE = "test_resnet.r160_in1k", 4, 64
 
 
-def picture(label, seed):
+def picture(label, seed, side=SIDE):
     source = torch.Generator().manual_seed(seed)
-    background = F.interpolate(0.3 + 0.4 * torch.rand(1, 3, 3, 3, generator=source), SIDE, mode="bilinear")[0]
-    y, x = torch.meshgrid(torch.arange(SIDE), torch.arange(SIDE), indexing="ij")
+    background = F.interpolate(0.3 + 0.4 * torch.rand(1, 3, 3, 3, generator=source), side, mode="bilinear")[0]
+    y, x = torch.meshgrid(torch.arange(side), torch.arange(side), indexing="ij")
     angle, phase = label * math.pi / CLASSES, 6.3 * torch.rand((), generator=source)
     stripes = torch.sin((x * math.cos(angle) + y * math.sin(angle)) * 2 * math.pi / 10 + phase)
     return (
         background
         + 0.04 * stripes
-        + 0.012 * torch.rand((), generator=source) * torch.randn(3, SIDE, SIDE, generator=source)
+        + 0.012 * torch.rand((), generator=source) * torch.randn(3, side, side, generator=source)
     )
 
 
-def save_photos(folder, count, first_seed=0, names=None):
+def with_another_centre(label, seed):
+    """Every second picture has the next class in its middle, which a zoom brings out."""
+    rgb, middle = picture(label, seed), (slice(None), slice(15, -15), slice(15, -15))
+    if seed % 2:
+        rgb[middle] = picture((label + 1) % CLASSES, seed)[middle]
+    return rgb
+
+
+def save(rgb, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray((rgb * 255).round().byte().permute(1, 2, 0).numpy()).save(path, **options)
+
+
+def save_series(folder, classes):
+    """Take {(object, distance, angle): {zoom: the class that its photo shows}}. The label is 0."""
+    lines = ["image,object,distance,angle,zoom,label"]
+    for place, shots in classes.items():
+        for zoom, shown in shots.items():
+            save(picture(shown, len(lines)), folder / f"shot{len(lines):02}.png")
+            lines.append(",".join(map(str, [f"shot{len(lines):02}.png", *place, zoom, 0])))
+    (folder / "series.csv").write_text("\n".join(lines) + "\n")
+    return folder
+
+
+def save_photos(folder, count, first_seed=0, names=None, draw=picture):
     folder.mkdir(parents=True)
     lines = ["image,label"]
     for index in range(count):
         name, label = names[index] if names else f"photo{index:03}.png", index % CLASSES
-        pixels = (picture(label, first_seed + index) * 255).round().byte().permute(1, 2, 0).numpy()
-        Image.fromarray(pixels).save(folder / name)
+        save(draw(label, first_seed + index), folder / name)
         lines.append(f'"{name}",{label}')
     (folder / "labels.csv").write_text("\n".join(lines) + "\n")
     return folder

@@ -3,6 +3,7 @@ import pytest
 import synthetic
 import timm
 import torch
+import torchvision
 from helpers import small_network
 from PIL import Image
 from safetensors.torch import save_file
@@ -90,3 +91,23 @@ def test_a_failed_download_never_gives_other_weights(monkeypatch):
     monkeypatch.setattr("timm.models._hub.hf_hub_download", unreachable)
     with pytest.raises(InputError, match=r"could not be downloaded.*no route.*classifier\.checkpoint"):
         load_classifier(synthetic.MODEL)
+
+
+@pytest.mark.parametrize("name", ["googlenet", pytest.param("alexnet", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", ["checkpoint", "download"])
+def test_a_torchvision_model_gives_what_torchvision_builds_from_the_same_weights(tmp_path, monkeypatch, name, source):
+    torch.manual_seed(0)
+    weights = torchvision.models.get_model(
+        name, **({"init_weights": False} if name == "googlenet" else {})
+    ).state_dict()
+    for value in weights.values():
+        value *= 2.4 if value.ndim > 1 else 1  # so that the output depends on the input
+    monkeypatch.setattr("torchvision.models._api.load_state_dict_from_url", lambda *_, **__: weights)
+    stock, rgb = torchvision.models.get_model(name, weights="IMAGENET1K_V1").eval(), torch.rand(1, 3, 224, 224)
+    if source == "checkpoint":
+        torch.save(weights, tmp_path / "weights.pth")
+    ours = load_classifier(f"torchvision/{name}", tmp_path / "weights.pth" if source == "checkpoint" else None)
+    expected = stock(torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))(rgb))
+    assert torch.allclose(ours.accelerated()(rgb), expected, atol=1e-3) and not torch.allclose(
+        ours(1 - rgb), expected, atol=1e-2
+    )

@@ -10,7 +10,7 @@ from helpers import ROOT, TWO_KNOWN, cases, rows, snapshot, summary
 from experiments.config import SHIPPED
 from experiments.run import main
 
-CONFIGS = sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.rglob("*.yaml"))
+CONFIGS = sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.rglob("*.yaml") if "zoom" not in path.name)
 
 
 @pytest.mark.parametrize("config", [*CONFIGS, str(ROOT / "examples" / "own_isps.yaml")])

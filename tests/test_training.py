@@ -19,6 +19,7 @@ from datamodules.developed import DevelopedDataModule
 from datamodules.pairs import PairDataModule
 from experiments.config import load_config
 from experiments.inputs import gather_inputs
+from experiments.plan import training_need
 from lightning_modules.classifier import FineTuneModule
 from lightning_modules.local_proxy import Augmentation, LocalProxyModule
 from lightning_modules.proxy import ProxyModule
@@ -101,8 +102,8 @@ def test_an_edited_tuning_file_or_photo_never_gets_a_stale_proxy(run, tmp_path, 
 
 def test_no_photo_is_both_attacked_and_trained_on(photos, tmp_path):
     alone = load_config("targeted_isp.yaml", [("data.root", str(photos))])
-    assert len(gather_inputs(alone, 4, trains_proxy=False).attacked) == 12
-    split = gather_inputs(alone, 4, trains_proxy=True)
+    assert len(gather_inputs(alone, 4, training_need(alone, False)).attacked) == 12
+    split = gather_inputs(alone, 4, training_need(alone, True))
     assert sorted(scene.name for scene in split.attacked + split.training) == sorted(
         p.name for p in photos.glob("*.png")
     )

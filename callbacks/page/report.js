@@ -2,7 +2,6 @@
 const PAGE_SIZE = 8;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const cleanPictures = new Map(data.clean);
 let page = 0;
 
 // Names come from users' files, so they only ever become text nodes.
@@ -13,10 +12,9 @@ function element(tag, properties, ...children) {
 }
 
 function view(item, index, clean) {
-  const [prediction, confidence, cleanConfidence, changed] = item.views[index];
+  const [camera, prediction, confidence, cleanConfidence, changed] = item.views[index];
   const says = `${clean ? item.label : prediction} ${Math.round(100 * (clean ? cleanConfidence : confidence))}%`;
-  const camera = data.cameras[index];
-  const source = item.pictures && (clean ? cleanPictures.get(item.image) : item.pictures)[index];
+  const source = data.previews[item.pictures[index]?.[Number(clean)]];
   const picture = source ? [element("img", { src: source, alt: `${camera}, ${clean ? "clean" : "attacked"}` })] : [];
   const verdict = element("span", { className: changed && !clean ? "changed" : "" }, says);
   return element("figure", {}, ...picture, element("figcaption", {}, `${camera}: `, verdict));
@@ -27,9 +25,9 @@ function card(item, clean) {
   const article = element(
     "article",
     { tabIndex: 0, className: clean ? "clean" : "attacked" },
-    element("h3", {}, `${item.label} → ${item.target}, victim ${item.victim}: ${outcome}`),
+    element("h3", {}, `${item.label} ${item.aim}, victim ${item.victim}: ${outcome}`),
     element("p", { className: "note" }, `${clean ? "Clean" : "Attacked"} · ${item.image} · ${item.example}`),
-    element("div", { className: "views" }, ...data.cameras.map((_, index) => view(item, index, clean))),
+    element("div", { className: "views" }, ...item.views.map((_, index) => view(item, index, clean))),
   );
   article.onclick = () => {
     const flipped = card(item, !clean);

@@ -25,4 +25,4 @@ def anchored(
 
 def _look(camera: Camera, raw: Raw, rows: Tensor) -> Tensor:
     estimate = camera.classifier.resize(camera.surrogate(raw))
-    return camera.classifier.resize(camera.capture(raw)) + (estimate - estimate.detach())
+    return camera.picture(raw) + (estimate - estimate.detach())

@@ -1,0 +1,1 @@
+"""What a zoom run leaves behind."""

@@ -1,0 +1,124 @@
+"""The tables of a zoom run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from callbacks.comparison import in_points
+from callbacks.tables import Table
+from callbacks.zoom.analysis import Analysis
+from camprobe.cases import Verdict
+from camprobe.imagenet import class_name
+from camprobe.rates import Rate, ZoomRates
+from camprobe.zoom.attack import ZoomAttacker
+from camprobe.zoom.selection import ZoomSelection
+from camprobe.zoom.series import Series
+from camprobe.zoom.trace import Trace
+
+Traces = Mapping[str, Mapping[str, Trace]]  # by model, then by image
+
+
+def counted(rate: Rate) -> str:
+    return f"{rate.hits} of {rate.total}: {rate}" if rate.total else "no case"
+
+
+def success(rates: ZoomRates, summary: Mapping[str, Any], caption: str, published: bool) -> Table:
+    rows = [
+        [
+            victim,
+            counted(Rate(**summary["clean_accuracy"][victim])),
+            counted(own["success_rate"]),
+            counted(rates.any_setting_rate[victim]),
+            f"{summary['victims'][victim]['cost']['forward_passes'] / max(own['success_rate'].total, 1):.1f}",
+        ]
+        for victim, own in rates.victims.items()
+    ]
+    if published:
+        rows.append(["PUBLISHED, Table 1: each of its six models", "", "above 30%, on 1,000 ImageNet images", "", ""])
+    header = ["model", "correct when clean", "success", "any setting tried fools", "queries per image"]
+    reading = (
+        "Each model is attacked on the images that it classifies correctly. Success: it misclassifies the saved "
+        "picture. Brackets hold 95% Wilson intervals."
+    )
+    return Table("Zoom attack", header, rows, f"{reading} {caption}")
+
+
+def transfer(rates: ZoomRates, models: Sequence[str]) -> Table:
+    rows = [
+        [victim, *(counted(own.get(model, rates.victims[victim]["success_rate"])) for model in models)]
+        for victim, own in rates.transfer.items()
+    ]
+    caption = (
+        "How often the column's model misclassifies the pictures chosen against the row's, successful or not, "
+        "among the images that both classify correctly when clean."
+    )
+    return Table("Transfer between models", ["attacked model", *models], rows, caption)
+
+
+def along_the_axis(analyses: Mapping[str, Analysis]) -> Table:
+    rows = [[victim, counted(own.discontinuous), counted(own.corrected)] for victim, own in analyses.items()]
+    caption = (
+        "Discontinuous: of the images that some setting fools, those that zooming further sets right again. "
+        "Corrected: of the images left out as misclassified, those that some setting sets right."
+    )
+    return Table("Along the zoom axis", ["model", "discontinuous errors", "corrected by a zoom"], rows, caption)
+
+
+def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]]) -> Table:
+    """The first of `verdicts` is the baseline."""
+    fooled = {victim: {v.victim_row.image: v.success for v in own} for victim, own in verdicts.items()}
+    baseline = next(iter(fooled))
+    shared = [image for image in fooled[baseline] if all(image in own for own in fooled.values())]
+    rows = []
+    for victim, own in fooled.items():
+        row = [victim]
+        for pairs in (
+            [(item.correct(baseline), item.correct(victim)) for item in selection.seen],
+            [(fooled[baseline][image], own[image]) for image in shared],
+        ):
+            row.append(counted(Rate.of(sum(hit for _, hit in pairs), len(pairs))))
+            row.append("baseline" if victim == baseline else in_points(pairs) if pairs else "")
+        rows.append(row)
+    caption = (
+        "Each model is attacked afresh. The control had the same fine-tuning with no zoom. Success counts the images "
+        "that all these models classify correctly, so that none gains by getting hard images wrong from the start. "
+        "Differences are in points, with Newcombe's paired 95% interval."
+    )
+    return Table("Defence", ["model", "clean accuracy", "difference", "success", "difference"], rows, caption)
+
+
+def grid(traces: Traces, series: Mapping[str, Series], attacker: ZoomAttacker) -> Table:
+    """The paper's Table 2: the predicted class at every setting."""
+    settings = sorted(
+        {*attacker.settings, *(look.setting for own in traces.values() for t in own.values() for look in t.looks)}
+    )
+    rows = []
+    for victim, own in traces.items():
+        for image, trace in own.items():
+            cells = {look.setting: f"{look.prediction}{'*' * trace.fools(look)}" for look in trace.looks}
+            place = series[image].place or (image, "", "")
+            rows.append([victim, *place, str(trace.label), *(cells.get(setting, "") for setting in settings)])
+    header = ["model", "object", "distance", "angle", "label", *map(attacker.zoom.name, settings)]
+    return Table("Prediction at each setting", header, rows, "Classes are indices, and * marks a wrong one.")
+
+
+def settings_to_use(traces: Traces, attacker: ZoomAttacker, classes: int) -> Table:
+    rows = []
+    for victim, own in traces.items():
+        for image, trace in own.items():
+            look = trace.steadiest(attacker.settings)
+            cells = ["none fools", "", "", ""]
+            if trace.fools(trace.clean):
+                cells = ["left out: wrong at 1×", class_name(trace.clean.prediction, classes), "", ""]
+            elif trace.fools(look):
+                cells = [
+                    attacker.zoom.name(look.setting),
+                    class_name(look.prediction, classes),
+                    f"{trace.fooling_neighbours(look, attacker.settings)} of 2",
+                    "yes" if trace.discontinuous else "no",
+                ]
+            rows.append([victim, image, class_name(trace.label, classes), *cells])
+    header = ["model", "series", "label", "setting to use", "prediction", "neighbours that fool", "discontinuous"]
+    caption = (
+        "A lens is never set exactly, so the setting with the most fooling neighbours wins, then the lowest confidence."
+    )
+    return Table("Settings to use", header, rows, caption)

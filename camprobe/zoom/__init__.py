@@ -1,0 +1,1 @@
+"""The attack of "Adversarial Zoom Lens": a search over one lens setting."""

@@ -1,0 +1,156 @@
+"""The user's zoom series: photos of one subject at several zoom settings, from a CSV or from EXIF data."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from statistics import mode
+from typing import Literal
+
+from camprobe import imagenet
+from camprobe.errors import InputError
+from camprobe.photos import Scene
+from camprobe.zoom.exif import zoom_factors
+from camprobe.zoom.series import Series
+from datamodules.folder import PhotoFolder
+from datamodules.scenes import MODEL_LABELLED, class_index, find_scenes
+from datamodules.table import decimal, has_column, read_table, zoom_factor
+
+_Place = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class SeriesSet:
+    series: tuple[Series, ...]
+    label_source: str
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Shot:
+    scene: Scene
+    place: _Place
+    zoom: float | None = None
+
+
+def find_table(root: Path) -> Path | None:
+    """Return the CSV in `root` that has a column `object` or `zoom`, whatever it is called."""
+    tables = sorted(path for path in root.glob("[!.]*") if path.suffix.lower() in (".csv", ".tsv"))
+    found = [path for path in tables if has_column(path, "object") or has_column(path, "zoom")]
+    if len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1].name} describe zoom series. Choose one as zoom.series.")
+    return found[0] if found else None
+
+
+def find_series(
+    root: Path,
+    table: Path | None,
+    labels: Path | Literal["model"] | None = None,
+    classes: int = 1000,
+    focal_length: float | None = None,
+) -> SeriesSet:
+    """With no `table`, each folder is one series. A zoom that no table gives comes from the photo's EXIF data."""
+    if table:
+        shots, source = _from_table(root, table, labels, classes)
+    else:
+        found = find_scenes(root, labels, classes)
+        shots = [_Shot(scene, (scene.name.rpartition("/")[0] or ".", "", "")) for scene in found.scenes]
+        source = found.label_source
+    groups = defaultdict(list)
+    for shot in shots:
+        groups[", ".join(filter(None, shot.place))].append(shot)
+    unstated = {name: own for name, own in groups.items() if any(shot.zoom is None for shot in own)}
+    for name, own in unstated.items():
+        if any(shot.zoom for shot in own):
+            lacking = next(shot.scene.name for shot in own if shot.zoom is None)
+            raise InputError(f"{table}: {lacking} has no zoom, though other photos of the series {name!r} have one.")
+    exif = zoom_factors({name: [shot.scene.path for shot in own] for name, own in unstated.items()}, focal_length)
+    units = ", ".join(f"{unit:g} mm" for unit in sorted({unit for _, unit in exif.values()}))
+    series = [
+        _joined(name, [replace(shot, zoom=shot.zoom or exif[shot.scene.path][0]) for shot in own])
+        for name, own in sorted(
+            groups.items(), key=lambda group: [(decimal(part, "m|°") or 0, part) for part in group[1][0].place]
+        )
+    ]
+    notices = [f"Zoom factors come from EXIF data, with {units} as 1×. zoom.focal_length sets that."] if exif else []
+    return SeriesSet(tuple(series), source, tuple(notices))
+
+
+def expected_settings(series: tuple[Series, ...]) -> tuple[float, ...]:
+    """Return every setting that some series has, and a lone one that all skipped in an even run."""
+    known = sorted({zoom for each in series for zoom in each.shots})
+    gaps = [round(after - before, 6) for before, after in pairwise(known)]
+    if not gaps or gaps.count(step := mode(sorted(gaps))) < 0.6 * len(gaps):
+        return tuple(known)
+    skipped = (round(zoom + step, 6) for zoom, gap in zip(known, gaps, strict=False) if abs(gap - 2 * step) < 1e-6)
+    return tuple(sorted({*known, *skipped}))
+
+
+def _from_table(
+    root: Path, table: Path, labels: Path | Literal["model"] | None, classes: int
+) -> tuple[list[_Shot], str]:
+    folder, shots, objects = PhotoFolder(root), dict[str, _Shot](), dict[str, str]()
+    for line, cells in read_table(table, ("image", "object")):
+        where = f"{table}, line {line}"
+        name = folder.find(cells["image"], where)
+        zoom = zoom_factor(cells.get("zoom", ""))
+        if zoom is None and cells.get("zoom"):
+            raise InputError(f"{where}: the zoom {cells['zoom']!r} is not a factor such as 1.4, 1,4 or 1.4x.")
+        if not cells["object"]:
+            raise InputError(f"{where}: {name} has no object.")
+        label = class_index(cells["label"], classes, f"{where}: the label") if cells.get("label") else None
+        subject = objects.setdefault(" ".join(cells["object"].casefold().split()), cells["object"])
+        place = (
+            subject,
+            _measure(cells.get("distance", ""), "m", " m"),
+            _measure(cells.get("angle", ""), "°|º|deg(?:rees)?", "°"),
+        )
+        shot = _Shot(Scene(name, root / name, label), place, zoom)
+        if shots.setdefault(name, shot) != shot:
+            raise InputError(f"{where}: {name} is listed before with other values.")
+    if not shots:
+        raise InputError(f"{table} lists no image.")
+    return _labelled(list(shots.values()), root, table, labels, classes)
+
+
+def _labelled(
+    shots: list[_Shot], root: Path, table: Path, labels: Path | Literal["model"] | None, classes: int
+) -> tuple[list[_Shot], str]:
+    """A label comes from its row, `labels`, another row of the same object, or the object's ImageNet name."""
+    listed = {s.name: s.label for s in find_scenes(root, labels, classes).scenes} if isinstance(labels, Path) else {}
+    given = [listed.get(shot.scene.name, shot.scene.label) for shot in shots]
+    by_object: dict[str, set[int | None]] = defaultdict(set)
+    for shot, label in zip(shots, given, strict=True):
+        by_object[shot.place[0]] |= {label} - {None}
+    found = []
+    for shot, label in zip(shots, given, strict=True):
+        named = imagenet.find_classes(shot.place[0]) if classes == imagenet.CLASSES else []
+        choices = [label] if label is not None else list(by_object[shot.place[0]] or named)
+        found.append(choices[0] if len(choices) == 1 and labels != "model" else None)
+    if None in found and set(found) != {None}:
+        raise InputError(
+            f"{table}: the object {shots[found.index(None)].place[0]!r} names no single class, though others do. "
+            "Give it one in a column `label`."
+        )
+    labelled = [replace(s, scene=replace(s.scene, label=label)) for s, label in zip(shots, found, strict=True)]
+    return labelled, MODEL_LABELLED if None in found else "csv"
+
+
+def _measure(text: str, unit: str, suffix: str) -> str:
+    """Spell `6`, `6m` and `6,0 m` alike, so that they are one series."""
+    number = decimal(text, unit)
+    return text.casefold() if number is None else f"{number + 0.0:g}{suffix}"
+
+
+def _joined(name: str, shots: list[_Shot]) -> Series:
+    by_zoom: dict[float, Scene] = {}
+    for shot in shots:
+        assert shot.zoom is not None
+        if (first := by_zoom.setdefault(shot.zoom, shot.scene)) != shot.scene:
+            raise InputError(
+                f"The series {name!r} has the setting {shot.zoom:g}× twice: {first.name} and {shot.scene.name}."
+            )
+    labels = {shot.scene.label for shot in shots}
+    if len(labels) > 1:
+        raise InputError(f"The photos of the series {name!r} have different labels: {sorted(map(str, labels))}.")
+    return Series(name, labels.pop(), dict(sorted(by_zoom.items())), shots[0].place)
