@@ -9,7 +9,7 @@ run: .venv/installed
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m "not slow" -n auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
-test-slow: .venv/installed
+test-slow: .venv/lenses
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 lint: .venv/installed
@@ -21,4 +21,8 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/lenses: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable ".[dev,lenses]"
 	touch $@

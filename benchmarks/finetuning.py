@@ -27,12 +27,12 @@ def main(root: str, train_root: str, *types: str) -> None:
     }
     config = load_config("targeted_isp.yaml", list(settings.items()))
     plan, cache = Plan.of(config), Cache(config.cache_dir, World(config.trainer))
-    for name, isp in plan.isps.items():
+    for name, isp in plan.pipelines.items():
         trained = fine_tune(plan, cache, [name])
         cameras = [Camera(name, isp, own.accelerated()) for own in (plan.classifier, trained.on(plan.classifier))]
         pairs = []
         for scene in plan.inputs.attacked:
-            rgb = cameras[0].capture(plan.sensor.expose(scene.read()))
+            rgb = cameras[0].capture(plan.source.expose(scene.read()))
             before, after = (int(camera.probabilities(rgb).argmax()) == scene.label for camera in cameras)
             pairs.append((before, after))
         rates = [Rate.of(sum(column), len(column)) for column in zip(*pairs, strict=True)]

@@ -24,9 +24,11 @@ def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
         for name, own in outcomes.items() if shared else ():
             row = [victim, name, f"{len(shared)} of {len(own)}"]
             for measure in range(len(measures)):
-                pairs = [(outcomes[baseline][case][measure], own[case][measure]) for case in shared]
-                row.append(str(Rate.of(sum(hit for _, hit in pairs), len(pairs))))
-                row.append("baseline" if name == baseline else in_points(pairs))
+                both = (zip(outcomes[baseline][case], own[case], strict=False) for case in shared)
+                pairs = [(first[measure], second[measure]) for captures in both for first, second in captures]
+                captures = len(pairs) // len(shared)
+                row.append(str(Rate.of(sum(hit for _, hit in pairs), len(pairs), captures)))
+                row.append("baseline" if name == baseline else in_points(pairs, captures))
             cost = summaries[name]["victims"][victim]["cost"]
             queries = cost["forward_passes" if zoom else "isp_queries"]
             rows.append([*row, f"{queries / len(own):.1f}", f"{cost['seconds'] / len(own):.2f}"])
@@ -48,18 +50,17 @@ def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
     )
 
 
-def _outcomes(store: Records, victim: str) -> dict[_Case, tuple[bool, bool]]:
+def _outcomes(store: Records, victim: str) -> dict[_Case, list[tuple[bool, bool]]]:
     return {
-        ((own := verdict.victim_row).image, own.label, own.target): (
-            verdict.success,
-            verdict.targeted_success,
-        )
+        ((own := verdict.victim_row).image, own.label, own.target): [
+            (capture.success, capture.targeted_success) for capture in verdict.captures
+        ]
         for verdict in store.verdicts(victim)
     }
 
 
-def in_points(pairs: list[tuple[bool, bool]]) -> str:
+def in_points(pairs: list[tuple[bool, bool]], captures: int = 1) -> str:
     """Word the change from the first rate to the second, with its interval."""
-    difference, low, high = paired_difference(pairs)
+    difference, low, high = paired_difference(pairs, captures)
     word = "up" if difference > 0 else "down" if difference < 0 else "level,"
     return f"{word} {100 * abs(difference):.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

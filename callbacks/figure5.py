@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import SubFigure
+from torch import Tensor
 
 from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
 from camprobe.camera import Camera
-from camprobe.cases import Verdict
+from camprobe.cases import Subject, Verdict
+from camprobe.frames import Frames
 from camprobe.imagenet import class_name
 from camprobe.store import RunStore
 
@@ -17,31 +19,42 @@ _GAIN = 3  # by which the change after an ISP is magnified
 def draw_figure5(
     path: Path, store: RunStore, cameras: Sequence[Camera], victims: Mapping[str, Sequence[Verdict]], method: str
 ) -> None:
-    """Show each victim's first targeted success on an image not yet shown, or else its nearest to one."""
-    chosen: list[Verdict] = []
-    for verdicts in victims.values():
-        shown = {verdict.victim_row.image for verdict in chosen}
-        ranked = ((v.targeted_success, v.success, v.victim_row.image not in shown, v) for v in verdicts)
-        chosen.append(max(ranked, key=lambda entry: entry[:3])[3])
+    chosen = best_cases(victims)
     with drawing(path, 2.1 * (len(cameras) + 1), 4.9 * len(victims)) as figure:
         for part, verdict in zip(figure.subfigures(len(victims), squeeze=False)[:, 0], chosen, strict=True):
             _draw_case(part, store, cameras, verdict, method)
 
 
+def best_cases(victims: Mapping[str, Sequence[Verdict]]) -> list[Verdict]:
+    """Choose each victim's first targeted success on an image not yet chosen, or else its nearest to one."""
+    chosen: list[Verdict] = []
+    for verdicts in victims.values():
+        shown = {verdict.victim_row.image for verdict in chosen}
+        best = max(verdicts, key=lambda v: (v.targeted_success, v.success, v.victim_row.image not in shown))
+        chosen.append(best.captures[0])
+    return chosen
+
+
+def case_title(verdict: Verdict, subject: Subject, method: str, classes: int) -> str:
+    label, target = (short(class_name(index, classes)) for index in (subject.label, subject.target))
+    return f"Attack on {short(verdict.victim_row.victim)} ({method}): {label} → {target}; {verdict.outcome}"
+
+
+def shown_picture(camera: Camera, subject: Subject, example: Frames, victim: str) -> Tensor:
+    """Return the very picture that the judge saw first, on the CPU."""
+    return camera.picture(example.taken([subject.seed], "judge", victim, 0))[0].cpu()
+
+
 def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verdict: Verdict, method: str) -> None:
     own, classes = verdict.victim_row, cameras[0].classifier.classes
     subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
-    names = (short(class_name(index, classes)) for index in (own.label, subject.target))
-    part.suptitle(
-        "Attack on {} ({}): {} → {}; {}".format(short(own.victim), method, *names, verdict.outcome),
-        weight="bold",
-    )
+    part.suptitle(case_title(verdict, subject, method, classes), weight="bold")
     top, bottom = part.subplots(2, len(cameras) + 1)
-    change = (example.signal - subject.raw.signal)[0]
+    change = (example.signal - subject.frames.signal)[0]
     panel(top[0], mosaic_picture(example), "adversarial RAW")
     panel(bottom[0], 0.5 + change / (2 * max(own.linf, 1e-9)), f"change in RAW, peak {own.linf:.2%}")
     for camera, row, above, below in zip(cameras, verdict.rows, top[1:], bottom[1:], strict=True):
-        picture = camera.picture(example)[0].cpu()
+        picture = shown_picture(camera, subject, example, own.victim)
         says = f"{short(class_name(row.prediction, classes))} {row.prediction_confidence:.0%}"
         panel(above, picture, f"{short(camera.name)}\n{says}", PLAIN if row.prediction == row.label else FOOLED)
         panel(below, 0.5 + _GAIN * (picture - subject.pictures[camera.name] / 255), f"change in RGB ×{_GAIN}")

@@ -28,7 +28,7 @@ def gallery(
     attack did to a row that has no target.
     """
     groups = defaultdict(list)
-    for verdict in verdicts:
+    for verdict in (whole.captures[0] for whole in verdicts):
         groups[verdict.victim_row.victim, verdict.outcome].append(verdict)
     cases: list[dict[str, Any]] = []
     previews: dict[str, int] = {}

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from camprobe.files import write_atomic
+from camprobe.frames import Frames
 from camprobe.photos import to_photo
 from camprobe.raw.color import encode_srgb
-from camprobe.raw.frame import Raw
 
 FOOLED, PLAIN = "#b3261e", "black"
 
@@ -37,7 +37,7 @@ def panel(axes: Axes, rgb: Tensor, title: str, colour: str = PLAIN) -> None:
     axes.set_axis_off()
 
 
-def mosaic_picture(raw: Raw) -> Tensor:
+def mosaic_picture(raw: Frames) -> Tensor:
     """Return the first frame in grey, with gamma so that it can be seen."""
     return encode_srgb(raw.signal[0])
 

@@ -53,11 +53,11 @@ def summarise(
 def _promised(store: RunStore, verdicts: list[Verdict]) -> dict[str, Any]:
     """Return the rates had the proxies been the ISPs. The gap to the real ones is what proxy error costs."""
     outcomes = []
-    for verdict in verdicts:
+    for verdict in (capture for whole in verdicts for capture in whole.captures):
         if promises := store.promises(verdict.victim_row.image, verdict.victim_row.victim):
             said = [promises.get(row.camera, (row.prediction, row.confidence)) for row in verdict.rows]
             rows = (replace(row, prediction=p, confidence=c) for row, (p, c) in zip(verdict.rows, said, strict=True))
             promised = Verdict(tuple(rows))
             outcomes.append((promised.success, promised.targeted_success))
     columns = zip(("success_rate", "targeted_success_rate"), zip(*outcomes, strict=True), strict=False)
-    return {name: asdict(Rate.of(sum(column), len(column))) for name, column in columns}
+    return {name: asdict(Rate.of(sum(column), len(column), len(verdicts[0].captures))) for name, column in columns}

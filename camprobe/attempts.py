@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from camprobe.attacks.problem import Attack, Problem, allowed_range, budgets
 from camprobe.camera import Camera, Cost, modules_of
 from camprobe.cases import Attempt, Status, Subject
+from camprobe.frames import Frames
 from camprobe.hashing import tensor_digest
-from camprobe.raw.frame import Raw
 
 
 class Attacker:
@@ -49,7 +49,7 @@ class Attacker:
         before = _fingerprint(networks)
         started = time.perf_counter()
         signal = self.attack(problem)
-        well_formed = isinstance(signal, Tensor) and signal.shape == problem.raw.signal.shape
+        well_formed = isinstance(signal, Tensor) and signal.shape == problem.frames.signal.shape
         signal = signal.detach().float().cpu() if well_formed else signal
         cost.seconds = time.perf_counter() - started
         changed = _fingerprint(networks) != before
@@ -58,7 +58,9 @@ class Attacker:
         attempts = []
         for index, subject in enumerate(subjects):
             example, status = (
-                accept(subject.raw, signal[[index]], self.epsilon) if well_formed else (subject.raw, "wrong_shape")
+                accept(subject.frames, signal[[index]], self.epsilon)
+                if well_formed
+                else (subject.frames, "wrong_shape")
             )
             promises = self._promises(example, subject.label) if self.record_promises and not changed else {}
             status = "model_changed" if changed else status
@@ -66,7 +68,7 @@ class Attacker:
         return attempts
 
     @torch.no_grad()
-    def _promises(self, example: Raw, label: int) -> dict[str, tuple[int, float]]:
+    def _promises(self, example: Frames, label: int) -> dict[str, tuple[int, float]]:
         promises = {}
         for camera in self._copies:
             if camera.proxy is not None:
@@ -94,22 +96,23 @@ def pose(
 ) -> Problem:
     """Join subjects into a problem on the cameras' device, as new tensors that an attack may spoil."""
     device = cameras[victim].classifier.device
-    raw = Raw.stack([subject.raw for subject in subjects]).to(device)
+    seeds = [subject.seed for subject in subjects]
+    frames = Frames.stack([subject.frames for subject in subjects]).taken(seeds, "attack").to(device)
     return Problem(
-        raw=raw,
+        frames=frames,
         labels=torch.tensor([subject.label for subject in subjects], device=device),
         targets=torch.tensor([subject.target for subject in subjects], device=device),
         victim=cameras[victim],
         protected=tuple(camera for name, camera in cameras.items() if camera_specific and name != victim),
         clean={name: torch.stack([subject.clean[name] for subject in subjects]).to(device) for name in cameras},
         pictures={name: torch.stack([each.pictures[name] for each in subjects]).to(device) / 255 for name in cameras},
-        epsilon=budgets(raw, [epsilon] * len(raw)),
-        seeds=torch.tensor([subject.seed for subject in subjects], device=device),
+        epsilon=budgets(frames, [epsilon] * len(frames)),
+        seeds=torch.tensor(seeds, device=device),
         batch_size=batch_size,
     )
 
 
-def accept(clean: Raw, signal: Tensor, epsilon: float) -> tuple[Raw, Status]:
+def accept(clean: Frames, signal: Tensor, epsilon: float) -> tuple[Frames, Status]:
     """Round a frame to what a file holds. Rounding never takes a legal frame past the budget."""
     if not signal.isfinite().all():
         return clean, "not_finite"

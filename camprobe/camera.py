@@ -1,14 +1,16 @@
 """A camera and its two faces: `capture` is the deployed thing, `surrogate` is differentiable."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, field
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from camprobe.classifier import Classifier
-from camprobe.isps.base import DifferentiableIsp, Isp
-from camprobe.isps.demosaic import bilinear
-from camprobe.raw.frame import Raw
+from camprobe.frames import Frames
+from camprobe.pipeline import Pipeline
+from camprobe.waiting import Postponed
 
 
 @dataclass
@@ -31,27 +33,26 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """An ISP in front of a classifier. Without a proxy, a black box borrows the bilinear ISP's gradients."""
+    """An ISP or a rig in front of a classifier. Without a proxy, gradients come from the pipeline's `estimate`."""
 
     name: str
-    isp: Isp
+    pipeline: Pipeline
     classifier: Classifier
-    proxy: Callable[[Raw], Tensor] | None = None
+    proxy: Callable[[Any], Tensor] | None = None
     cost: Cost = field(default_factory=Cost)
 
-    def capture(self, raw: Raw) -> Tensor:
-        """Round to counts and run the real ISP: B×3×H×W in [0, 1], with no gradient."""
-        self.cost.isp_queries += len(raw)
-        return raw.upright(self.isp.develop(raw.active()))
+    def capture(self, frames: Frames) -> Tensor:
+        """Round to counts and run the real pipeline: B×3×H×W in [0, 1], with no gradient."""
+        self.cost.isp_queries += len(frames)
+        return frames.upright(self.pipeline.develop(frames.active()))
 
-    def picture(self, raw: Raw) -> Tensor:
+    def picture(self, frames: Frames) -> Tensor:
         """Return `capture` at the classifier's input size, on its device."""
-        return self.classifier.resize(self.capture(raw.to(self.classifier.device)))
+        return self.classifier.resize(self.capture(frames.to(self.classifier.device)))
 
-    def surrogate(self, raw: Raw) -> Tensor:
+    def surrogate(self, frames: Frames) -> Tensor:
         """Approximate `capture` differentiably, with no query."""
-        develop = self.isp if isinstance(self.isp, DifferentiableIsp) else self.proxy or bilinear
-        return raw.upright(develop(raw.active()))
+        return frames.upright((self.proxy or self.pipeline.estimate)(frames.active()))
 
     def classify(self, rgb: Tensor) -> Tensor:
         """Return the logits for developed pictures."""
@@ -68,6 +69,28 @@ class Camera:
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.cost.backward_passes += len(gradient)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One camera's N fresh captures of B frames, on the CPU: N×B×3×H×W pictures and N×B×K probabilities."""
+
+    pictures: Tensor
+    probabilities: Tensor
+
+
+def observe(cameras: Sequence[Camera], frames: Frames, seeds: Sequence[int], *occasion: object) -> dict[str, Sighting]:
+    """Capture and classify with every camera. One that must wait for a person does not hold up the others."""
+    pictures: dict[str, list[Tensor]] = {camera.name: [] for camera in cameras}
+    with Postponed() as postponed:
+        for camera in cameras:
+            for number in range(camera.pipeline.captures or 1):
+                with postponed.step():
+                    pictures[camera.name].append(camera.picture(frames.taken(seeds, *occasion, number)))
+    return {
+        camera.name: Sighting(torch.stack(own).cpu(), torch.stack(list(map(camera.probabilities, own))).cpu())
+        for camera, own in zip(cameras, pictures.values(), strict=True)
+    }
 
 
 def modules_of(cameras: Iterable[Camera]) -> nn.ModuleList:

@@ -1,13 +1,14 @@
 """The records that pass between the stages: subject, attempt and result row."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
 
 from torch import Tensor
 
 from camprobe.camera import Cost
 from camprobe.files import safe_name
-from camprobe.raw.frame import Raw
+from camprobe.frames import Frames
 
 # Why the judge refused an attempt, or "ok".
 Status = Literal["ok", "over_budget", "not_finite", "wrong_shape", "model_changed"]
@@ -18,8 +19,8 @@ class Subject:
     """An image chosen for attack.
 
     Attributes:
-        raw: The clean frame, a batch of one.
-        clean: Each camera's real class probabilities for it, by name.
+        frames: The clean frame, a batch of one.
+        clean: Each camera's real class probabilities for it, by name; where captures differ, their mean.
         pictures: Each camera's real picture of it at the classifier's input size, 3×H×W uint8.
     """
 
@@ -27,7 +28,7 @@ class Subject:
     label: int
     target: int
     seed: int
-    raw: Raw
+    frames: Frames
     clean: dict[str, Tensor]
     pictures: dict[str, Tensor]
 
@@ -48,7 +49,7 @@ class Attempt:
     label's confidence if that proxy were the ISP.
     """
 
-    example: Raw
+    example: Frames
     status: Status
     cost: Cost
     promises: dict[str, tuple[int, float]] = field(default_factory=dict)
@@ -58,9 +59,9 @@ class Attempt:
 class Row:
     """What one camera says about one example. Both confidences are those of the label.
 
-    With no `target`, any wrong class is a success.
+    With no `target`, any wrong class is a success. `capture` numbers the judge's captures, where they differ.
 
-    `linf` is the largest change in the RAW, as a fraction of its range. `rgb_mean` and `rgb_linf` are the
+    `linf` is the largest change in the frame, as a fraction of its range. `rgb_mean` and `rgb_linf` are the
     mean and largest change in this camera's output, at the classifier's input, as fractions of its range.
     """
 
@@ -80,14 +81,22 @@ class Row:
     rgb_mean: float
     rgb_linf: float
     status: Status
+    capture: int | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The judge's word on one case (image, victim): a row for every camera."""
+    """The judge's word on one case (image, victim): a row for every camera and capture.
+
+    Its outcome is that of its first capture; `captures` gives each.
+    """
 
     rows: tuple[Row, ...]
     seconds: float = 0.0
+
+    @property
+    def captures(self) -> list["Verdict"]:
+        return [Verdict(tuple(rows)) for _, rows in groupby(self.rows, lambda row: row.capture)]
 
     @property
     def victim_row(self) -> Row:
@@ -95,7 +104,7 @@ class Verdict:
 
     @property
     def other_rows(self) -> list[Row]:
-        return [row for row in self.rows if row.camera != row.victim]
+        return [row for row in self.rows if row.camera != row.victim and row.capture == self.rows[0].capture]
 
     @property
     def success(self) -> bool:
@@ -127,11 +136,11 @@ def unaffected(row: Row) -> bool:
     return row.prediction == row.clean_prediction and drift < CONFIDENCE_TOLERANCE
 
 
-def clean_path(image: str) -> str:
+def clean_path(image: str, suffix: str) -> str:
     """Where a run folder keeps an image's clean frame."""
-    return f"examples/clean/{safe_name(image)}.dng"
+    return f"examples/clean/{safe_name(image)}{suffix}"
 
 
-def example_path(image: str, victim: str, suffix: str = ".dng") -> str:
+def example_path(image: str, victim: str, suffix: str) -> str:
     """Where a run folder keeps an image's attacked frame."""
     return f"examples/{safe_name(victim)}/{safe_name(image)}{suffix}"

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from camprobe.camera import Camera
 from camprobe.files import read_tensors, write_tensors
+from camprobe.frames import Source
 from camprobe.photos import Scene, fit, to_bytes
-from camprobe.raw.sensor import Sensor
+from camprobe.waiting import Postponed
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,19 @@ class DevelopedBatch:
         return DevelopedBatch(*(tensor.to(device) for tensor in vars(self).values()))
 
 
-def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], sensor: Sensor, seed: int) -> None:
+def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], source: Source, seed: int) -> None:
     """Store one photo as every camera sees it. With no label it takes the classifier's own prediction."""
     classifier = cameras[0].classifier
     photo, device = scene.read(), classifier.device
-    raw = sensor.expose(photo, seed)
-    original = fit(photo, sensor.size)
+    frames = source.expose(photo, seed)
+    original = fit(photo, source.size)
     teacher = cameras[0].probabilities(original[None].to(device))[0].cpu()
-    pictures = torch.cat([to_bytes(camera.picture(raw)) for camera in cameras])
+    developed = []
+    with Postponed() as postponed:
+        for camera in cameras:
+            with postponed.step():
+                developed.append(to_bytes(camera.picture(frames)))
+    pictures = torch.cat(developed)
     label = teacher.argmax() if scene.label is None else torch.tensor(scene.label)
     write_tensors(path, {"pictures": pictures, "label": label, "teacher": teacher, "colours": _thumbnail(original)})
 

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from camprobe.attacks.problem import budget_counts
-from camprobe.camera import Camera
+from camprobe.camera import Camera, observe
 from camprobe.cases import Attempt, Row, Status, Subject, Verdict, clean_path, example_path
-from camprobe.raw.frame import Raw
+from camprobe.frames import Frames
 
 
 def judge(
@@ -18,16 +19,21 @@ def judge(
     victim: str,
     epsilon: float,
 ) -> list[Verdict]:
-    """Score one batch of attempts on `victim`. The budget is measured again, in whole counts."""
+    """Score one batch of attempts on `victim`. The budget is measured again, in whole counts.
+
+    Where captures differ, the judge takes its own, with noise that no attack has seen.
+    """
     started = time.perf_counter()
-    clean = Raw.stack([subject.raw for subject in subjects])
-    examples = Raw.stack([attempt.example for attempt in attempts])
-    moved = abs(examples.counts().astype(int) - clean.counts()).max((1, 2)).tolist()
-    outputs = {camera.name: _look(camera, clean, examples) for camera in cameras}
+    clean = Frames.stack([subject.frames for subject in subjects])
+    examples = Frames.stack([attempt.example for attempt in attempts])
+    moved = ((examples.signal - clean.signal) * clean.spans).round().abs().flatten(1).amax(1).long().tolist()
+    seen = observe(cameras, examples, [subject.seed for subject in subjects], "judge", victim)
+    changes = {camera.name: (seen[camera.name].pictures - _before(camera, subjects)).abs() for camera in cameras}
     seconds = (time.perf_counter() - started) / len(subjects)
+    captures = cameras[0].pipeline.captures
     verdicts = []
     for index, (subject, attempt) in enumerate(zip(subjects, attempts, strict=True)):
-        span = subject.raw.infos[0].span
+        span = subject.frames.infos[0].span
         status: Status = "over_budget" if moved[index] > budget_counts(epsilon, span) else attempt.status
         rows = (
             Row(
@@ -37,24 +43,25 @@ def judge(
                 label=subject.label,
                 target=subject.target,
                 clean_prediction=int(subject.clean[name].argmax()),
-                prediction=int(probabilities[index].argmax()),
+                prediction=int(sighting.probabilities[number, index].argmax()),
                 clean_confidence=float(subject.clean[name][subject.label]),
-                confidence=float(probabilities[index, subject.label]),
+                confidence=float(sighting.probabilities[number, index, subject.label]),
                 linf=moved[index] / span,
-                example=example_path(subject.image, victim),
-                clean_example=clean_path(subject.image),
-                prediction_confidence=float(probabilities[index].max()),
-                rgb_mean=float(change[index].mean()),
-                rgb_linf=float(change[index].max()),
+                example=example_path(subject.image, victim, clean.suffix),
+                clean_example=clean_path(subject.image, clean.suffix),
+                prediction_confidence=float(sighting.probabilities[number, index].max()),
+                rgb_mean=float(changes[name][number, index].mean()),
+                rgb_linf=float(changes[name][number, index].max()),
                 status=status,
+                capture=number if captures else None,
             )
-            for name, (probabilities, change) in outputs.items()
+            for number in range(captures or 1)
+            for name, sighting in seen.items()
         )
         verdicts.append(Verdict(tuple(rows), seconds))
     return verdicts
 
 
-def _look(camera: Camera, clean: Raw, examples: Raw) -> tuple[Tensor, Tensor]:
-    """Return the class probabilities for the examples, and the change at the classifier's input."""
-    before, after = camera.picture(clean), camera.picture(examples)
-    return camera.probabilities(after).cpu(), (after - before).abs().cpu()
+def _before(camera: Camera, subjects: Sequence[Subject]) -> Tensor:
+    """The clean pictures, as selection recorded them: no ISP is asked for them twice."""
+    return torch.stack([subject.pictures[camera.name] for subject in subjects]) / 255

@@ -1,4 +1,4 @@
-"""What a proxy learns from: RAW frames with a real ISP's output, kept on disk and read in crops."""
+"""What a proxy learns from: frames with a real pipeline's output, kept on disk and read in crops."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,10 +7,14 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import torch
+from numpy.typing import NDArray
 from safetensors import safe_open
 from torch import Tensor
 
 from camprobe.files import FORMAT, check_format, write_atomic
+from camprobe.frames import Frames
+from camprobe.optics.display import Pictures, Shot
+from camprobe.photos import to_bytes
 from camprobe.proxy import spread_context, tone_context
 from camprobe.raw.frame import Raw, RawInfo
 
@@ -19,20 +23,20 @@ from camprobe.raw.frame import Raw, RawInfo
 class Pairs:
     """Frames or crops, the ISP's output for them, and their part of the whole frame's tone context."""
 
-    raw: Raw
+    frames: Frames
     rgb: Tensor
     context: Tensor
 
     @classmethod
     def stack(cls, parts: list["Pairs"]) -> "Pairs":
         return cls(
-            Raw.stack([part.raw for part in parts]),
+            Frames.stack([part.frames for part in parts]),
             torch.cat([part.rgb for part in parts]),
             torch.cat([part.context for part in parts]),
         )
 
     def to(self, device: torch.device | str) -> "Pairs":
-        return Pairs(self.raw.to(device), self.rgb.to(device), self.context.to(device))
+        return Pairs(self.frames.to(device), self.rgb.to(device), self.context.to(device))
 
 
 @dataclass(frozen=True)
@@ -42,23 +46,29 @@ class PairFile:
     path: Path
     clean: "PairFile | None" = None
 
-    def write(self, raw: Raw, rgb: Tensor) -> None:
-        """Record one frame, without margins, and what `Isp.develop` gave for it."""
+    def write(self, frames: Frames, rgb: Tensor) -> None:
+        """Record one frame, without margins, and what `Pipeline.develop` gave for it."""
         levels = (rgb[0] * 65535).round().cpu().numpy().astype(np.uint16)
-        arrays = {
-            "counts": raw.counts()[0],
-            "rgb": levels if (levels % 257).any() else (levels // 257).astype(np.uint8),
-            "context": tone_context(raw).cpu().numpy(),
-        }
-        header = json.dumps({"format": FORMAT, "info": asdict(raw.infos[0])})
+        arrays = {"rgb": levels if (levels % 257).any() else (levels // 257).astype(np.uint8)}
+        if isinstance(frames, Raw):
+            arrays |= {"counts": frames.counts()[0], "context": tone_context(frames).cpu().numpy()}
+        else:
+            arrays |= {"picture": to_bytes(frames.signal[0]).numpy()}
+        header = json.dumps({"format": FORMAT, "info": asdict(frames.infos[0])})
         packed = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
         write_atomic(self.path, safetensors.numpy.save(packed, {"camprobe": header}))
 
     def read(self, side: int | None = None, position: tuple[float, ...] = (0, 0)) -> Pairs:
-        """Read the whole pair, or a square of an even `side` at a `position` given as two fractions."""
+        """Read the whole pair, or a square of an even `side` at a `position` given as two fractions.
+
+        A displayed picture always comes whole, since a lens depends on the position.
+        """
         with safe_open(self.path, "np") as file:
             header = json.loads(file.metadata()["camprobe"])
             check_format(header, self.path)
+            if "picture" in file.keys():  # noqa: SIM118  # not a dict
+                picture, rgb = (_fractions(file.get_tensor(key)) for key in ("picture", "rgb"))
+                return Pairs(Pictures(picture, (Shot(),)), rgb, torch.zeros(1))
             size = file.get_slice("counts").get_shape()
             rows, columns = (_span(whole, side, at) for whole, at in zip(size, position, strict=True))
             counts, rgb = file.get_slice("counts")[rows, columns], file.get_slice("rgb")[:, rows, columns]
@@ -66,9 +76,13 @@ class PairFile:
         cell_rows, cell_columns = (slice(part.start // 2, (part.stop + 1) // 2) for part in (rows, columns))
         return Pairs(
             Raw.from_counts(counts, RawInfo.from_plain(header["info"])),
-            torch.from_numpy(rgb.astype(np.float32) / np.iinfo(rgb.dtype).max)[None],
+            _fractions(rgb),
             context[..., cell_rows, cell_columns],
         )
+
+
+def _fractions(levels: NDArray[np.uint8 | np.uint16]) -> Tensor:
+    return torch.from_numpy(levels.astype(np.float32) / np.iinfo(levels.dtype).max)[None]
 
 
 def _span(whole: int, side: int | None, at: float) -> slice:

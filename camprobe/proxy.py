@@ -6,7 +6,7 @@ from segmentation_models_pytorch.base import SegmentationHead, SegmentationModel
 from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoder
 from torch import Tensor, nn
 
-from camprobe.isps.demosaic import bilinear, pad_to_even
+from camprobe.raw.bilinear import bilinear, pad_to_even
 from camprobe.raw.color import encode_srgb
 from camprobe.raw.frame import Raw
 
@@ -36,9 +36,9 @@ def spread_context(context: Tensor, size: tuple[int, ...]) -> Tensor:
 class _Encoder(nn.Module):
     """Stock encoders open with a large stride, which discards the detail that sets an ISP apart."""
 
-    def __init__(self, widths: tuple[int, ...]) -> None:
+    def __init__(self, channels: int, widths: tuple[int, ...]) -> None:
         super().__init__()
-        self.out_channels = (_CELL_CHANNELS, *widths)
+        self.out_channels = (channels, *widths)
         self.stages = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(before, width, 3, stride=2 if level else 1, padding=1),
@@ -61,9 +61,9 @@ class _CellUnet(SegmentationModel):
 
     requires_divisible_input_shape = False
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.encoder = _Encoder((width, width * 3 // 2, width * 2))
+        self.encoder = _Encoder(channels, (width, width * 3 // 2, width * 2))
         self.decoder = UnetDecoder(self.encoder.out_channels, (width * 3 // 2, width), 2, use_norm=False)
         self.segmentation_head = SegmentationHead(width, 12, kernel_size=1)
         self.classification_head = None
@@ -74,17 +74,28 @@ class _CellUnet(SegmentationModel):
             nn.init.zeros_(parameter)
 
 
-class Proxy(nn.Module):
-    """Predicts an ISP's output as a correction to the bilinear picture; untrained, it is that picture."""
+class CellNetwork(nn.Module):
+    """What every proxy ends in: from so many `channels` per 2×2 cell to a correction of the picture, at first none."""
 
-    def __init__(self, width: int = 16) -> None:
+    def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.unet = _CellUnet(width)
+        self.unet = _CellUnet(channels, width)
         # ISPs are largely linear filters, which a direct path learns far sooner than a stack of ReLUs.
-        self.filter = nn.Conv2d(_CELL_CHANNELS, 12, 3, padding=1)
+        self.filter = nn.Conv2d(channels, 12, 3, padding=1)
         for parameter in self.filter.parameters():
             nn.init.zeros_(parameter)
         self.to(memory_format=torch.channels_last)
+
+    def correct(self, cells: Tensor) -> Tensor:
+        cells = (4 * cells - 2).contiguous(memory_format=torch.channels_last)
+        return 0.1 * F.pixel_shuffle(self.unet(cells) + self.filter(cells), 2)
+
+
+class Proxy(CellNetwork):
+    """Predicts an ISP's output as a correction to the bilinear picture; untrained, it is that picture."""
+
+    def __init__(self, width: int = 16) -> None:
+        super().__init__(_CELL_CHANNELS, width)
 
     def forward(self, raw: Raw, context: Tensor | None = None) -> Tensor:
         """Return B×3×H×W. For a crop, pass its part of the whole frame's `spread_context`."""
@@ -93,7 +104,4 @@ class Proxy(nn.Module):
             context = spread_context(tone_context(raw), (height, width))
         base = bilinear(raw)
         pixels = pad_to_even(torch.cat([base, encode_srgb(raw.signal)], 1))
-        cells = torch.cat([F.pixel_unshuffle(pixels, 2), context], 1)
-        cells = (4 * cells - 2).contiguous(memory_format=torch.channels_last)
-        correction = F.pixel_shuffle(self.unet(cells) + self.filter(cells), 2)
-        return base + 0.1 * correction[..., :height, :width]
+        return base + self.correct(torch.cat([F.pixel_unshuffle(pixels, 2), context], 1))[..., :height, :width]

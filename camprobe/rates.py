@@ -20,12 +20,14 @@ class Rate:
     high: float
 
     @classmethod
-    def of(cls, hits: int, total: int) -> Self:
+    def of(cls, hits: int, total: int, captures: int = 1) -> Self:
+        """The `captures` of one image are not independent, so the interval counts each image once."""
         if total == 0:
             return cls(0, 0, 0.0, 0.0, 1.0)
-        centre = (hits + _Z**2 / 2) / (total + _Z**2)
-        half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
-        return cls(hits, total, hits / total, centre - half if hits else 0.0, centre + half if hits < total else 1.0)
+        rate, images = hits / total, total / captures
+        centre = (rate * images + _Z**2 / 2) / (images + _Z**2)
+        half = _Z * math.sqrt(images * rate * (1 - rate) + _Z**2 / 4) / (images + _Z**2)
+        return cls(hits, total, rate, centre - half if hits else 0.0, centre + half if hits < total else 1.0)
 
     def __str__(self) -> str:
         return f"{self.rate:.1%} [{100 * self.low:.1f}, {100 * self.high:.1f}]"
@@ -81,7 +83,7 @@ def _walk(node: object, path: tuple[str, ...]) -> Iterator[tuple[str, float]]:
         yield from _walk(child, (*path, key))
 
 
-def paired_difference(pairs: list[tuple[bool, bool]]) -> tuple[float, float, float]:
+def paired_difference(pairs: list[tuple[bool, bool]], captures: int = 1) -> tuple[float, float, float]:
     """Return the second rate minus the first on the same cases, and that difference's interval.
 
     This is Newcombe's (1998) method 10, which joins the two Wilson intervals through their correlation.
@@ -90,10 +92,10 @@ def paired_difference(pairs: list[tuple[bool, bool]]) -> tuple[float, float, flo
     both, first_only, second_only, neither = (
         pairs.count(pair) for pair in ((True, True), (True, False), (False, True), (False, False))
     )
-    first, second = Rate.of(both + first_only, total), Rate.of(both + second_only, total)
+    first, second = Rate.of(both + first_only, total, captures), Rate.of(both + second_only, total, captures)
     spread = math.sqrt(first.hits * (total - first.hits) * second.hits * (total - second.hits))
     agreement = both * neither - first_only * second_only
-    corrected = max(agreement - total / 2, 0) if agreement > 0 else agreement
+    corrected = max(agreement - total * captures / 2, 0) if agreement > 0 else agreement
     correlation = corrected / spread if spread else 0.0
 
     def reach(a: float, b: float) -> float:

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from camprobe.camera import Camera
+from camprobe.camera import Camera, observe
 from camprobe.cases import Subject
 from camprobe.errors import InputError
+from camprobe.frames import Frames, Source
 from camprobe.hashing import random_other_class, seed_for
 from camprobe.photos import Scene, to_bytes
-from camprobe.raw.frame import Raw
-from camprobe.raw.sensor import Sensor
+from camprobe.waiting import Postponed
 
 _FEWEST_TO_DOUBT = 20  # images before a low accuracy is evidence against the labels
 _LOWEST_CREDIBLE_ACCURACY = 0.1
+_SPARE = 1.7  # images to capture for each eligible one, when another camera's captures must wait
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Selection:
 def select(
     scenes: Iterable[Scene],
     cameras: Sequence[Camera],
-    sensor: Sensor,
+    source: Source,
     *,
     limit: int | None = None,
     seed: int = 0,
@@ -55,21 +56,29 @@ def select(
     """Yield up to `limit` eligible images in the order given, and note all that were seen in `selection`.
 
     A scene with no label takes the first camera's prediction, and one with no target a random class.
+    Where captures differ, an image is eligible only if all of them are right.
     """
     selection = Selection() if selection is None else selection
     classifier = cameras[0].classifier
-    remaining = iter(scenes)
+    remaining, postponed, asked = iter(scenes), Postponed(), 0
     while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
         seeds = [seed_for(seed, scene.name) for scene in batch]
-        raw = Raw.stack([sensor.expose(scene.read(), own) for scene, own in zip(batch, seeds, strict=True)])
-        pictures = {camera.name: camera.picture(raw) for camera in cameras}
-        outputs = {camera.name: camera.probabilities(pictures[camera.name]).cpu() for camera in cameras}
+        frames = Frames.stack([source.expose(scene.read(), own) for scene, own in zip(batch, seeds, strict=True)])
+        with postponed.step():
+            seen = observe(cameras, frames, seeds, "clean")
+        if postponed:
+            # Nothing can be decided yet, so ask for as many more as will probably do.
+            asked += len(batch)
+            if limit and asked >= _SPARE * (limit - len(selection.attacked)) + batch_size:
+                break
+            continue
         for index, scene in enumerate(batch):
             if len(selection.attacked) == limit:
                 break
-            clean = {name: output[index].clone() for name, output in outputs.items()}
-            predictions = {name: int(output.argmax()) for name, output in clean.items()}
-            label = predictions[cameras[0].name] if scene.label is None else scene.label
+            clean = {name: sighting.probabilities[:, index].mean(0) for name, sighting in seen.items()}
+            label = int(clean[cameras[0].name].argmax()) if scene.label is None else scene.label
+            said = {name: sighting.probabilities[:, index].argmax(1).tolist() for name, sighting in seen.items()}
+            predictions = {name: next((each for each in own if each != label), label) for name, own in said.items()}
             if set(predictions.values()) != {label}:
                 selection.left_out.append(LeftOut(scene.name, label, predictions))
                 continue
@@ -77,10 +86,11 @@ def select(
             if target is None or target == label:
                 target = random_other_class(label, classifier.classes, seeds[index], "target")
             selection.attacked.append(scene.name)
-            own = {name: to_bytes(picture[index]) for name, picture in pictures.items()}
-            yield Subject(scene.name, label, target, seeds[index], raw[[index]], clean, own)
+            own = {name: to_bytes(sighting.pictures[:, index].mean(0)) for name, sighting in seen.items()}
+            yield Subject(scene.name, label, target, seeds[index], frames[[index]], clean, own)
         if selection.seen >= 5 * _FEWEST_TO_DOUBT:
             _check_labels(selection, cameras)
+    postponed.finish()
     _check_labels(selection, cameras)
     if not selection.attacked:
         raise InputError(

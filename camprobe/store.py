@@ -8,6 +8,9 @@ from typing import Any, ClassVar
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
 from camprobe.files import read_json, read_tensors, safe_name, write_atomic, write_json, write_tensors
+from camprobe.frames import Frames
+from camprobe.optics.display import Pictures
+from camprobe.photos import encode_png, to_photo
 from camprobe.raw.dng import encode_dng, read_dng
 from camprobe.raw.frame import Raw
 from camprobe.selection import LeftOut, Selection
@@ -64,10 +67,12 @@ class Records:
 
 @dataclass(frozen=True)
 class RunStore(Records):
-    """The records of an attack that perturbs its input."""
+    """The records of an attack that perturbs its input: a RAW frame, or with `suffix` ".png" a displayed picture."""
+
+    suffix: str = Raw.suffix
 
     def save_subject(self, subject: Subject) -> None:
-        self._save_raw(clean_path(subject.image), subject.raw)
+        self._save(clean_path(subject.image, self.suffix), subject.frames)
         record = self._subject_record(subject.image)
         for field in ("clean", "pictures"):
             write_tensors(record.with_suffix(f".{field}.safetensors"), getattr(subject, field))
@@ -77,7 +82,7 @@ class RunStore(Records):
         record = self._subject_record(image)
         clean, pictures = (read_tensors(record.with_suffix(f".{key}.safetensors")) for key in ("clean", "pictures"))
         return Subject(
-            **read_json(record), raw=read_dng(self.folder / clean_path(image)), clean=clean, pictures=pictures
+            **read_json(record), frames=self._read(clean_path(image, self.suffix)), clean=clean, pictures=pictures
         )
 
     def save_selection(self, selection: Selection) -> None:
@@ -90,13 +95,13 @@ class RunStore(Records):
         return Selection(content["attacked"], [LeftOut(**item) for item in content["left_out"]])
 
     def save_attempt(self, image: str, victim: str, attempt: Attempt) -> None:
-        self._save_raw(example_path(image, victim), attempt.example)
+        self._save(example_path(image, victim, self.suffix), attempt.example)
         record = {"status": attempt.status, "cost": asdict(attempt.cost), "promises": attempt.promises}
         write_json(self.case_record(image, victim, "attack"), record)
 
     def attempt(self, image: str, victim: str) -> Attempt:
         content = read_json(self.case_record(image, victim, "attack"))
-        example = read_dng(self.folder / example_path(image, victim))
+        example = self._read(example_path(image, victim, self.suffix))
         return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content))
 
     def promises(self, image: str, victim: str) -> dict[str, tuple[int, float]]:
@@ -105,8 +110,14 @@ class RunStore(Records):
     def _subject_record(self, image: str) -> Path:
         return self.folder / "records" / "clean" / f"{safe_name(image)}.json"
 
-    def _save_raw(self, relative: str, raw: Raw) -> None:
-        write_atomic(self.folder / relative, encode_dng(raw.counts()[0], raw.infos[0]))
+    def _save(self, relative: str, frames: Frames) -> None:
+        if isinstance(frames, Raw):
+            write_atomic(self.folder / relative, encode_dng(frames.counts()[0], frames.infos[0]))
+        else:
+            write_atomic(self.folder / relative, encode_png(to_photo(frames.signal[0])))
+
+    def _read(self, relative: str) -> Frames:
+        return (read_dng if self.suffix == Raw.suffix else Pictures.read)(self.folder / relative)
 
 
 def _promises(record: dict[str, Any]) -> dict[str, tuple[int, float]]:

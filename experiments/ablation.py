@@ -17,15 +17,17 @@ from experiments.stored_cameras import stored_cameras, with_proxy
 from experiments.stored_run import StoredRun
 from experiments.world import World
 
+_REPLACED = ("isps", "lenses")
+
 
 def run_variants(config: Config, overrides: Overrides = ()) -> Path:
     """`overrides` are the command line's, which win over a variant's settings too."""
     world = World(config.trainer)
     plans = {}
     for name, given in config.variants.items():
-        # As in a file, a variant's mappings merge into the base, except `isps`.
-        settings = dict(flatten({key: value for key, value in given.items() if key != "isps"}))
-        settings = {"isps": given["isps"]} | settings if "isps" in given else settings
+        # As in a file, a variant's mappings merge into the base, except `isps` and `lenses`.
+        settings = dict(flatten({key: value for key, value in given.items() if key not in _REPLACED}))
+        settings = {key: given[key] for key in _REPLACED if key in given} | settings
         if any(key.partition(".")[0] in ("trainer", "output_dir", "variants") for key in settings):
             raise InputError(f"variants.{name}: trainer, output_dir and variants are the same for every variant.")
         if overruled := [key for key in settings if any(f"{key}.".startswith(f"{own}.") for own, _ in overrides)]:
@@ -54,6 +56,8 @@ def _compare(folder: Path, runs: dict[str, StoredRun]) -> None:
     proxied = set.intersection(
         *(run.summary.get("proxies", {}).keys() & run.summary["victims"].keys() for run in runs.values())
     )
+    if any(run.config.kind != "isp" for run in runs.values()):
+        proxied = set()
     cameras = {name: stored_cameras(run) for name, run in runs.items()} if proxied else {}
     for victim in proxied:
         path = folder / "figures" / f"figure3-{safe_name(victim)}.png"

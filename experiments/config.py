@@ -127,7 +127,7 @@ def _read_with_bases(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
     if base is None:
         return settings
     inherited = _read_with_bases(find_file(str(base), SHIPPED, path.parent, skip=path), (*visited, path))
-    replaced = ("isps", "variants")
+    replaced = ("isps", "lenses", "variants")
     return _merged(
         {key: value for key, value in inherited.items() if key not in replaced or key not in settings},
         settings,
@@ -148,12 +148,17 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         if key == "variants":
             return {name: _anchored(variant, "", folder) for name, variant in value.items()}
         return {name: _anchored(child, f"{key}.{name}".lstrip("."), folder) for name, child in value.items()}
+    if isinstance(value, list) and key.startswith("lenses.") and key.endswith(".psfs"):
+        return [_anchored(item, key, folder) for item in value]
+    if isinstance(value, list) and key.startswith("lenses.") and key.endswith(".argv"):
+        return [str(folder / word) if str(word).startswith(("./", "../")) else word for word in value]
     if not isinstance(value, str | int) or (key, value) == ("data.labels", "model"):
         return value
     is_function = ":" in str(value) and (
         key == "attack.method" or (key.startswith("isps.") and key.endswith(".function"))
     )
-    return str(folder / home_expanded(str(value))) if _is_path(key) or is_function else value
+    is_psf = key.startswith("lenses.") and key.endswith((".file", ".psfs"))
+    return str(folder / home_expanded(str(value))) if _is_path(key) or is_function or is_psf else value
 
 
 def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:
@@ -180,8 +185,8 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     location = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
-    if location[:1] == ["isps"]:
-        del location[2:3]  # pydantic puts the ISP's type here
+    if location[:1] in (["isps"], ["lenses"]):
+        del location[2:3]  # pydantic puts the type here
     if isinstance(cause, UnknownKey):
         location.append(cause.key)
     shown = problem["type"] not in ("missing", "union_tag_invalid", "union_tag_not_found")

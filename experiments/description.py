@@ -8,18 +8,18 @@ from camprobe.attacks.problem import budget_counts
 from camprobe.isps.base import DifferentiableIsp
 from camprobe.selection import Selection
 from datamodules.scenes import MODEL_LABELLED
-from experiments.plan import Plan
+from experiments.plan import Plan, span_of
 from experiments.run_folder import Marker
-from experiments.schema import METHODS, PAPER_METHODS, LocalProxy
+from experiments.schema import METHODS, PAPER_METHODS, PAPER_STEP_SIZES, LocalProxy
 
 _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
     "joint": "the paper's Algorithm 2, joint (Eq. 6), with no ISP query",
-    "anchored": "anchored (ours, not the paper's), which queries the ISPs at every step",
+    "anchored": "anchored (ours, not the paper's), which queries the cameras at every step",
     "offset": "offset (ours, not the paper's), with no ISP query",
 }
-_FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all ISPs", "per_isp": "fine-tuned per ISP"}
-_AS_PRINTED = {"steps": 30, "step_size": 50 / 65535, "start": "uniform", "schedule": "constant", "protection_weight": 1}
+_FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all cameras", "per_isp": "fine-tuned per ISP"}
+_AS_PRINTED = {"steps": 30, "start": "uniform", "schedule": "constant", "protection_weight": 1}
 _PAPER_ACCURACY = 0.7
 
 
@@ -40,7 +40,8 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
     }
     # An attack that queries the ISP, or that we know nothing of, reproduces nothing.
     comparable = attack.method in (*PAPER_METHODS, "offset")
-    matches = config.published == ("table1b" if attack.camera_specific else "table1a")
+    table = {("isp", False): "table1a", ("isp", True): "table1b", ("optics", True): "table2"}
+    matches = config.published == table.get((config.kind, attack.camera_specific))
     return Description(
         name=config.name,
         classes=plan.classifier.classes,
@@ -71,7 +72,7 @@ def notices(plan: Plan, selection: Selection, tuning: dict[str, Any]) -> list[st
         found += [
             f"Camera {name} classifies {selection.correct(name)} of {selection.seen} clean images correctly, "
             "which is under the paper's 70%."
-            for name in plan.isps
+            for name in config.cameras
             if selection.correct(name) < _PAPER_ACCURACY * selection.seen
         ]
     return found
@@ -88,25 +89,39 @@ def _checkpoint_name(plan: Plan) -> str | None:
 
 
 def _caption(plan: Plan, selection: Selection) -> str:
-    config, attack, span = plan.config, plan.config.attack, plan.sensor.info.span
+    config, attack, span = plan.config, plan.config.attack, span_of(plan.config)
     method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
     if attack.method in PAPER_METHODS and not attack.camera_specific:
         method = "the paper's Eq. 3, with no ISP query"
-    black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.isps.values())
+    black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.pipelines.values())
     weights = f" ({name})" if (name := _checkpoint_name(plan)) else ""
+    perturbed = "display's" if config.lenses else "linear RAW"
     departures = _departures(plan)
     sentences = [
         f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
         f"Method: {method}",
         departures and f"Beyond the printed algorithm: {', '.join(departures)}",
         black_boxes and f"Proxies: {config.proxy.kind if plan.proxied else 'none'}",
-        f"Budget: {budget_counts(attack.epsilon, span)}/{span} of the linear RAW range",
+        f"Budget: {budget_counts(attack.epsilon, span)}/{span} of the {perturbed} range",
         f"Classifier: {config.classifier.models[0]}{weights}, {_FINETUNING[config.classifier.finetune]}",
-        f"Simulated {plan.sensor.size[0]}×{plan.sensor.size[1]} sensor",
+        *_hardware(plan),
         f"{len(selection.attacked)} of {selection.seen} images attacked"
         + (", model-labelled" if plan.inputs.label_source == MODEL_LABELLED else ""),
     ]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _hardware(plan: Plan) -> list[str]:
+    config, sensor = plan.config, "{}×{} sensor".format(*plan.source.size)
+    if not config.lenses:
+        return [f"Simulated {sensor}"]
+    simulated = [name for name in config.lenses if name not in config.real_lenses]
+    rig = f"a {sensor} and the ISP {next(iter(config.isps))}, misaligned by {config.rig.jitter:g} px"
+    return [
+        *[f"Simulated rig: {', '.join(simulated)} before {rig}"] * bool(simulated),
+        *[f"Real rig: {', '.join(config.real_lenses)}"] * bool(config.real_lenses),
+        f"Rates count {config.rig.captures} fresh captures of each example, and intervals count images",
+    ]
 
 
 def _departures(plan: Plan) -> list[str]:
@@ -114,7 +129,8 @@ def _departures(plan: Plan) -> list[str]:
     proxy, method = plan.config.proxy, plan.config.attack.method
     found = {}
     if method in PAPER_METHODS:
-        found = {key: value for key, value in plan.attack.keywords.items() if value != _AS_PRINTED.get(key, value)}
+        printed = _AS_PRINTED | {"step_size": PAPER_STEP_SIZES[plan.config.kind]}
+        found = {key: value for key, value in plan.attack.keywords.items() if value != printed.get(key, value)}
     elif method != "offset":
         return []
     if plan.proxied and proxy.coarse_weight:

@@ -20,7 +20,7 @@ _VALIDATION_SHARE = 0.2
 
 def groups(config: Config) -> list[list[str]]:
     """Return the cameras of each fine-tuned classifier."""
-    names = list(config.isps)
+    names = config.cameras
     return {"none": [], "shared": [names], "per_isp": [[name] for name in names]}[config.classifier.finetune]
 
 
@@ -28,18 +28,18 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
     """Return the tensors that fine-tuning changed; `Trained.on` puts them on the starting model."""
     settings, seed = plan.config.classifier.training, plan.config.seed
     scenes = plan.inputs.training[: settings.images]
-    isps = [(name, plan.isp_keys[name]) for name in names]
+    isps = [(name, plan.pipeline_keys[name]) for name in names]
     key = plan.key(plan.classifier_key, isps, settings.model_dump(), content_key(scenes))
     label = names[0] if plan.config.classifier.finetune == "per_isp" else "shared"
 
     def train(work: Path) -> Trained:
         fast = plan.classifier.accelerated().to(cache.world.device)
-        cameras = [Camera(name, plan.isps[name], fast) for name in names]
+        cameras = [Camera(name, plan.pipelines[name], fast) for name in names]
         files = [work / f"{index}.safetensors" for index in range(len(scenes))]
 
         def record(index: int) -> None:
             if not files[index].exists():
-                record_developed(files[index], scenes[index], cameras, plan.sensor, seed_for(seed, scenes[index].name))
+                record_developed(files[index], scenes[index], cameras, plan.source, seed_for(seed, scenes[index].name))
 
         cache.world.each(range(len(scenes)), record, f"Developing photos for the {label} classifier")
         cache.world.once(lambda: _check_labels(files))

@@ -13,7 +13,7 @@ from experiments.stored_run import StoredRun
 from experiments.world import World
 from lightning_modules.metrics import RateSet
 
-_MODULES = {"isp": "experiments.isp_attack", "zoom": "experiments.zoom.stages"}
+_MODULES = {"isp": "experiments.stages", "optics": "experiments.stages", "zoom": "experiments.zoom.stages"}
 
 
 @dataclass(frozen=True)

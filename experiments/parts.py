@@ -38,6 +38,7 @@ _ATTACKS: dict[str, Callable[..., torch.Tensor]] = {
     "anchored": anchored,
     "offset": offset,
 }
+_OUR_DISPLAY_STEP = 2.5 / 255
 
 
 def build_sensor(config: schema.Sensor) -> Sensor:
@@ -79,7 +80,7 @@ def isp_identity(name: str, config: schema.Isp, isp: Isp, sensor: Sensor) -> str
     return digest(settings, first)
 
 
-def build_attack(config: schema.Attack) -> partial[torch.Tensor]:
+def build_attack(config: schema.Attack, on_display: bool = False) -> partial[torch.Tensor]:
     """Bind the method's settings. `keywords` then holds them all, the method's own defaults included."""
     builtin = config.method in _ATTACKS
     function = _ATTACKS[config.method] if builtin else load_function(config.method)
@@ -87,6 +88,10 @@ def build_attack(config: schema.Attack) -> partial[torch.Tensor]:
     shared = config.model_dump(include={"steps", "step_size", "start"}, exclude_none=True)
     if builtin:
         defaults = {key: parameters[key].default for key in ("steps", "step_size", "start")}
+        if on_display:
+            defaults["step_size"] = (
+                schema.PAPER_STEP_SIZES["optics"] if config.method in schema.PAPER_METHODS else _OUR_DISPLAY_STEP
+            )
         return partial(function, **defaults | shared | getattr(config, config.method).model_dump())
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     settings = {key: value for key, value in shared.items() if takes_any or key in parameters} | config.options

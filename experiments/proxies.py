@@ -10,18 +10,19 @@ from camprobe.attempts import accelerated
 from camprobe.camera import Camera
 from camprobe.files import safe_name
 from camprobe.hashing import digest, seed_for, tensor_digest
+from camprobe.optics.display import Pictures
+from camprobe.optics.proxy import PathProxy, excited
 from camprobe.pairs import PairFile
-from camprobe.proxy import Proxy
+from camprobe.proxy import CellNetwork, Proxy
 from camprobe.store import StoredSubjects
 from datamodules.pairs import PairDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
 from experiments.plan import Plan
-from experiments.schema import PAPER_METHODS
+from experiments.schema import PAPER_METHODS, PAPER_STEP_SIZES, Config
 from lightning_modules.local_proxy import Augmentation, LocalProxyModule
 from lightning_modules.proxy import ProxyModule
 
-_PAPER_STEP_SIZE = 50 / 65535
 _MOST_HELD_OUT = 8
 
 
@@ -29,22 +30,30 @@ def global_proxy(plan: Plan, cache: Cache, name: str) -> Trained:
     settings = plan.config.proxy
     scenes = plan.inputs.training[: settings.images]
     unlabelled = [replace(scene, label=None, target=None) for scene in scenes]
-    key = plan.key(plan.isp_keys[name], settings.model_dump(exclude={"kind", "local"}), content_key(unlabelled))
+    key = plan.key(plan.pipeline_keys[name], settings.model_dump(exclude={"kind", "local"}), content_key(unlabelled))
 
     def train(work: Path) -> Trained:
         files = [PairFile(work / f"{index}.safetensors") for index in range(len(scenes))]
 
         def record(index: int) -> None:
-            raw = plan.sensor.expose(scenes[index].read(), seed_for(plan.config.seed, scenes[index].name))
-            files[index].write(raw, plan.isps[name].develop(raw))
+            seed = seed_for(plan.config.seed, scenes[index].name)
+            frames = plan.source.expose(scenes[index].read(), seed)
+            frames = excited(frames, seed) if isinstance(frames, Pictures) else frames
+            files[index].write(frames, plan.pipelines[name].develop(frames))
 
         cache.world.each(range(len(scenes)), record, f"Recording pairs of {name}")
         held_out = max(1, min(_MOST_HELD_OUT, len(files) // 8))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed_for(plan.config.seed, "proxy"))
-            proxy = Proxy(settings.width)
+            proxy = _untrained(plan.config)
         module = ProxyModule(proxy, settings.learning_rate, settings.coarse_weight, f"proxy/{name}")
-        data = PairDataModule(files[held_out:], files[:held_out], settings.steps, seed=plan.config.seed)
+        data = PairDataModule(
+            files[held_out:],
+            files[:held_out],
+            settings.steps,
+            batch_size=_batch_size(plan.config),
+            seed=plan.config.seed,
+        )
         return _fit(cache, module, data, f"Training the proxy of {name}")
 
     return cache.obtain("proxy", key, train)
@@ -53,13 +62,13 @@ def global_proxy(plan: Plan, cache: Cache, name: str) -> Trained:
 def local_proxy(plan: Plan, cache: Cache, camera: Camera, subjects: StoredSubjects) -> Trained:
     """Algorithm 1 for one camera, which must hold its global proxy."""
     config, settings, images = plan.config, plan.config.proxy.local, subjects.images
-    assert isinstance(camera.proxy, Proxy)
+    assert isinstance(camera.proxy, CellNetwork)
     start = camera.proxy
     paper = config.attack.method in PAPER_METHODS
-    step_size = settings.step_size or (plan.attack.keywords["step_size"] if paper else _PAPER_STEP_SIZE)
+    step_size = settings.step_size or (plan.attack.keywords["step_size"] if paper else PAPER_STEP_SIZES[config.kind])
     scenes = {scene.name: scene for scene in plan.inputs.attacked}
     key = plan.key(
-        plan.isp_keys[camera.name],
+        plan.pipeline_keys[camera.name],
         digest(tensor_digest(start.state_dict()), tensor_digest(camera.classifier.state_dict())),
         content_key([scenes[image] for image in images]),
         (settings.model_dump(), config.proxy.coarse_weight, config.attack.epsilon, step_size),
@@ -87,6 +96,7 @@ def local_proxy(plan: Plan, cache: Cache, camera: Camera, subjects: StoredSubjec
             [augmentation.file(image, number) for image in images for number in range(int(by_change), spare)],
             [augmentation.file(image, spare) for image in images[:_MOST_HELD_OUT]],
             settings.steps_per_image * len(images),
+            batch_size=_batch_size(config),
             with_clean=by_change,
             seed=config.seed,
         )
@@ -103,8 +113,17 @@ def _fit(cache: Cache, module: ProxyModule, data: PairDataModule, stage: str) ->
     return Trained(module.proxy.state_dict(), module.report)
 
 
-def load_proxy(trained: Trained, width: int) -> Proxy:
-    proxy = Proxy(width)
+def _untrained(config: Config) -> CellNetwork:
+    return (PathProxy if config.lenses else Proxy)(config.proxy.width)
+
+
+def _batch_size(config: Config) -> int:
+    """Whole pictures for a lens, and crops for an ISP."""
+    return 2 if config.lenses else 16
+
+
+def load_proxy(trained: Trained, config: Config) -> CellNetwork:
+    proxy = _untrained(config)
     proxy.load_state_dict(trained.state_dict)
     return proxy.requires_grad_(False).eval()
 

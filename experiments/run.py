@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from camprobe.errors import InputError
+from camprobe.waiting import Waiting
 from experiments.interrupts import Interrupted, raising_on_signals
 
 _EPILOG = """\
@@ -91,6 +92,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"camprobe: {error}", file=sys.stderr)
         return 2
+    except Waiting as waiting:
+        print(f"camprobe: the run is waiting, and all that it has is kept. {waiting}", file=sys.stderr)
+        return 1
     except Interrupted as interruption:
         print("camprobe: interrupted. The same command resumes the run.", file=sys.stderr)
         return 128 + interruption.number

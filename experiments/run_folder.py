@@ -35,6 +35,7 @@ _BEFORE_THE_FIRST_CASE = (
     "manifest.json",
     "records/clean/*",
     "examples/clean/*.dng",
+    "examples/clean/*.png",
     "proxies/*.global.pt",
     "proxies/*.local.pt",
     "classifiers/*.tuned.pt",
@@ -97,7 +98,11 @@ def claimed(folder: Path, config: Config, identity: dict[str, str], world: World
         try:
             yield marker
         except InputError:
-            if world.rank == 0 and not any(folder.rglob("*.attack.json")):
+            if (
+                world.rank == 0
+                and not any(folder.rglob("*.attack.json"))
+                and not any(folder.glob("captures/*/exposure.json"))
+            ):
                 _give_up(folder)
             raise
 

@@ -1,5 +1,6 @@
 """Every config key, with its default and its limits. docs/config.md describes them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from platformdirs import user_cache_path
 from pydantic import Field, field_validator, model_validator
 
 from camprobe.errors import suggestion
+from experiments.optics.schema import Lens, RealLens, Rig
 from experiments.values import (
     Count,
     Fraction,
@@ -23,6 +25,7 @@ from experiments.values import (
 from experiments.zoom.schema import Zoom, ZoomGrid, ZoomSearch
 
 MAX_SENSOR_PIXELS = 16_000_000
+MAX_DISPLAY_PIXELS = 2_500_000
 
 Start = Literal["uniform", "zero"]
 Triple = tuple[float, float, float]
@@ -190,17 +193,23 @@ class Joint(Alternating):
     protection_weight: NonNegative = 1.0
 
 
-class Anchored(Section):
+class Steered(Section):
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
 
-class Offset(Anchored):
+class Anchored(Steered):
+    captures: Count = 4
+    stillness: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+
+class Offset(Steered):
     victim_clearance: NonNegative = 7.0
     protected_clearance: NonNegative = 3.0
     target_clearance: NonNegative = 6.0
 
 
 PAPER_METHODS = ("alternating", "joint")
+PAPER_STEP_SIZES = {"isp": 50 / 65535, "optics": 0.005}
 ZOOM_METHODS = ("zoom_grid", "zoom_search")
 METHODS = (*PAPER_METHODS, "anchored", "offset", *ZOOM_METHODS)
 
@@ -256,19 +265,21 @@ class Config(Section):
         {name: {"type": name} for name in ("libraw", "opencv", "bilateral", "demosaic")},
         validate_default=True,
     )
+    lenses: dict[Name, Lens] = {}
+    rig: Rig = Rig()
     classifier: Classifier = Classifier()
     proxy: Proxy = Proxy()
     attack: Attack = Attack()
     zoom: Zoom = Zoom()
     trainer: dict[str, Any] = {}
     wandb: Wandb = Wandb()
-    published: Literal["table1a", "table1b", "zoom_table1"] | None = None
+    published: Literal["table1a", "table1b", "table2", "zoom_table1"] | None = None
     needs_data: bool = False
     variants: dict[Name, dict[str, Any]] = {}
 
     @property
     def kind(self) -> str:
-        return "zoom" if self.attack.method in ZOOM_METHODS else "isp"
+        return "zoom" if self.attack.method in ZOOM_METHODS else "optics" if self.lenses else "isp"
 
     @property
     def trained_models(self) -> dict[str, str]:
@@ -278,8 +289,20 @@ class Config(Section):
 
     @property
     def cameras(self) -> list[str]:
-        """What can be a victim: an ISP's camera, or in a zoom run a model."""
-        return [*self.classifier.models, *self.trained_models] if self.kind == "zoom" else list(self.isps)
+        """What can be a victim: a camera, named by its ISP or its lens, or in a zoom run a model."""
+        return (
+            [*self.classifier.models, *self.trained_models] if self.kind == "zoom" else list(self.lenses or self.isps)
+        )
+
+    @property
+    def real_lenses(self) -> dict[str, RealLens]:
+        return {name: lens for name, lens in self.lenses.items() if isinstance(lens, RealLens)}
+
+    @property
+    def swapped_lenses(self) -> list[str]:
+        """The real lenses that share a camera body with another."""
+        bodies = [lens.body for lens in self.real_lenses.values()]
+        return [name for name, lens in self.real_lenses.items() if bodies.count(lens.body) > 1]
 
     @property
     def victims(self) -> list[str]:
@@ -289,7 +312,7 @@ class Config(Section):
     def _consistent(self) -> Self:
         for victim in self.victims:
             if victim not in self.cameras:
-                among = "models" if self.kind == "zoom" else "isps"
+                among = {"zoom": "models", "optics": "lenses", "isp": "isps"}[self.kind]
                 raise ValueError(
                     f"attack.victims: {victim!r} is not among the {among}.{suggestion(victim, self.cameras)}"
                 )
@@ -303,23 +326,39 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        several, mode = len(self.classifier.models) > 1, self.zoom.mode
-        problems = {
-            "classifier.model: only a zoom run takes several models": several,
-            "zoom: only a zoom run uses these keys. Extend zoom.yaml, or set attack.method=zoom_grid": self.zoom
-            != Zoom(),
-        }
-        if self.kind == "zoom":
-            problems = {
-                "classifier.finetune: a zoom run fine-tunes through zoom.defence": self.classifier.finetune != "none",
-                "zoom.defence: it hardens one model, but classifier.model lists several": several
-                and bool(self.zoom.defence),
-                "isps: zoom through a camera takes one ISP. Compare several as variants": mode == "camera"
-                and len(self.isps) > 1,
-                "data.root: this needs your photos of a zoom series. Add --data.root=FOLDER": self.data.root is None
-                and (mode == "series" or bool(self.zoom.series)),
-            }
-        for message, applies in problems.items():
-            if applies:
-                raise ValueError(message)
+        if problem := next(_misfits(self), None):
+            raise ValueError(problem)
         return self
+
+
+def _misfits(config: Config) -> Iterator[str]:
+    """Yield the settings that this kind of run cannot honour."""
+    several, zoom, rig = len(config.classifier.models) > 1, config.zoom, config.rig
+    if config.kind == "zoom":
+        if config.lenses:
+            yield "lenses: a zoom run has none. Use zoom.mode=camera"
+        if config.classifier.finetune != "none":
+            yield "classifier.finetune: a zoom run fine-tunes through zoom.defence"
+        if several and zoom.defence:
+            yield "zoom.defence: it hardens one model, but classifier.model lists several"
+        if zoom.mode == "camera" and len(config.isps) > 1:
+            yield "isps: zoom through a camera takes one ISP. Compare several as variants"
+        if config.data.root is None and (zoom.mode == "series" or zoom.series):
+            yield "data.root: this needs your photos of a zoom series. Add --data.root=FOLDER"
+    elif several:
+        yield "classifier.model: only a zoom run takes several models"
+    elif zoom != Zoom():
+        yield "zoom: only a zoom run uses these keys. Extend zoom.yaml, or set attack.method=zoom_grid"
+    if not config.lenses and rig != Rig():
+        yield "rig: only a run with lenses uses these keys. Extend targeted_optics.yaml"
+    if len(config.lenses) > len(config.real_lenses) and len(config.isps) > 1:
+        yield "isps: simulated lenses share one ISP, so that only the lens differs. Compare several as variants"
+    if config.lenses and config.sensor.size[0] * config.sensor.size[1] > MAX_DISPLAY_PIXELS:
+        yield f"sensor.size: an optics run is limited to {MAX_DISPLAY_PIXELS / 1e6:g} megapixels"
+    if rig.mounted and rig.mounted not in config.real_lenses:
+        yield f"rig.mounted: {rig.mounted!r} is not a lens of type real.{suggestion(rig.mounted, config.real_lenses)}"
+    if config.swapped_lenses and config.attack.method == "anchored" and config.attack.camera_specific:
+        yield (
+            "attack.method: anchored looks through every lens at every step, but "
+            f"{' and '.join(config.swapped_lenses)} share one camera. Use alternating or offset"
+        )

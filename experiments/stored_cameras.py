@@ -1,16 +1,17 @@
-"""Rebuild a finished ISP run's cameras from its folder, and judge its saved examples again."""
+"""Rebuild a finished ISP or optics run's cameras from its folder, and judge its saved examples again."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from camprobe.camera import Camera
+from camprobe.camera import Camera, observe
 from camprobe.cases import Subject, Verdict
 from camprobe.errors import InputError
 from camprobe.judge import judge
-from camprobe.store import RunStore
 from experiments.cache import Trained
 from experiments.finetune import checkpoint_path, groups
-from experiments.parts import build_classifier, build_isp
+from experiments.optics.bench import Bench
+from experiments.parts import build_classifier
+from experiments.plan import build_pipelines, store_of
 from experiments.proxies import load_proxy, proxy_path
 from experiments.stored_run import StoredRun
 
@@ -18,7 +19,8 @@ from experiments.stored_run import StoredRun
 def stored_cameras(run: StoredRun) -> dict[str, Camera]:
     """Return them without their proxies."""
     start = build_classifier(run.config.classifier)
-    cameras = {name: Camera(name, build_isp(name, isp), start) for name, isp in run.config.isps.items()}
+    pipelines = build_pipelines(run.config) | Bench(run.config, run.folder, live=False).rigs()
+    cameras = {name: Camera(name, pipelines[name], start) for name in run.config.cameras}
     for names in groups(run.config):
         tuned = Trained.load(checkpoint_path(run.folder, names)).on(start)
         cameras |= {name: replace(cameras[name], classifier=tuned) for name in names}
@@ -27,11 +29,11 @@ def stored_cameras(run: StoredRun) -> dict[str, Camera]:
 
 def with_proxy(run: StoredRun, camera: Camera) -> Camera:
     trained = Trained.load(proxy_path(run.folder, camera.name, run.config.proxy.kind))
-    return replace(camera, proxy=load_proxy(trained, run.config.proxy.width))
+    return replace(camera, proxy=load_proxy(trained, run.config))
 
 
 def rescore(run: StoredRun) -> Iterator[Verdict | str]:
-    store, config, cameras = RunStore(run.folder), run.config, list(stored_cameras(run).values())
+    store, config, cameras = store_of(run.config, run.folder), run.config, list(stored_cameras(run).values())
     for image in store.attacked():
         subject = None
         for victim in config.victims:
@@ -43,7 +45,5 @@ def rescore(run: StoredRun) -> Iterator[Verdict | str]:
 
 
 def _classified_again(subject: Subject, cameras: Sequence[Camera]) -> Subject:
-    return replace(
-        subject,
-        clean={camera.name: camera.probabilities(camera.capture(subject.raw))[0] for camera in cameras},
-    )
+    seen = observe(cameras, subject.frames, [subject.seed], "clean")
+    return replace(subject, clean={name: sighting.probabilities[:, 0].mean(0) for name, sighting in seen.items()})

@@ -20,7 +20,7 @@ _TOLERANCES = dict.fromkeys(("clean_confidence", "confidence", "prediction_confi
     "rgb_linf": 0.005,
     "linf": 1e-9,
 }
-_KEY = ("image", "victim", "camera")
+_KEY = ("image", "victim", "camera", "capture")
 _Rows = dict[tuple[str, ...], list[tuple[str, dict[str, str]]]]
 
 
@@ -33,7 +33,7 @@ def verify(folder: Path, overrides: Overrides = ()) -> int:
         for difference in differences(run):
             print(f"{path}: {difference}")
             found += 1
-        cases = run.summary["success_rate"]["total"]
+        cases = run.summary["success_rate"]["total"] // run.summary.get("captures", 1)
         print(f"{path}: " + (f"{found} differences." if found else f"all {cases} cases agree with the saved examples."))
         total += found
     return int(total > 0)
@@ -63,7 +63,7 @@ def differences(run: StoredRun) -> Iterator[str]:
 def _row_differences(verdict: Verdict, reported: _Rows) -> Iterator[str]:
     """Compare the verdict's rows with the reported ones, which are thereby used up."""
     for found in map(cells, verdict.rows):
-        key = tuple(str(found[column]) for column in _KEY)
+        key = tuple(str(found.get(column, "")) for column in _KEY)
         rows = reported.pop(key, [])
         if len(rows) != 1:
             yield f"results.csv has {len(rows)} rows for {_named(key)}"
@@ -83,16 +83,16 @@ def _equal(stated: Any, found: object, tolerance: float) -> bool:
 
 
 def _named(key: tuple[str, ...]) -> str:
-    return ", ".join(f"{column} {value!r}" for column, value in zip(_KEY, key, strict=True))
+    return ", ".join(f"{column} {value!r}" for column, value in zip(_KEY, key, strict=True) if value)
 
 
 def _read_rows(path: Path, rows: _Rows) -> None:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file)
-            if not set(_KEY) <= set(reader.fieldnames or ()):
+            if not set(_KEY[:3]) <= set(reader.fieldnames or ()):
                 raise InputError(f"{path} lacks its comma-separated header. Resuming the run writes it again.")
             for row in reader:
-                rows[tuple(row[column] for column in _KEY)].append((f"{path.name} line {reader.line_num}", row))
+                rows[tuple(row.get(column, "") for column in _KEY)].append((f"{path.name} line {reader.line_num}", row))
     except (OSError, UnicodeError, csv.Error) as error:
         raise InputError(f"{path} cannot be read ({describe(error)}).") from error

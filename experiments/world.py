@@ -28,6 +28,7 @@ from rich.progress import track
 from callbacks.progress import StageProgress
 from callbacks.terminal import console, say
 from camprobe.errors import InputError, suggestion
+from camprobe.waiting import Postponed
 from lightning_modules.ranks import Failure
 
 Result = TypeVar("Result")
@@ -119,9 +120,10 @@ class World:
     def each(self, items: Sequence[Result], work: Callable[[Result], object], stage: str) -> None:
         """Share `items` among the ranks, and return when all are done."""
 
-        with self.together():
+        with self.together(), Postponed() as postponed:
             for item in self.track(items[self.rank :: self.size], stage):
-                work(item)
+                with postponed.step():
+                    work(item)
 
     def track(self, items: Iterable[Result], stage: str, total: int | None = None) -> Iterable[Result]:
         shown = self.rank == 0 and console.is_terminal and self.settings.get("enable_progress_bar", True)

@@ -17,6 +17,7 @@ from camprobe.errors import InputError
 from camprobe.judge import judge
 from camprobe.rates import Rates, flat
 from camprobe.store import Records, RunStore
+from camprobe.waiting import Postponed
 from lightning_modules.metrics import RateSet, RateTable
 from lightning_modules.ranks import Failure
 
@@ -44,6 +45,7 @@ class Evaluation(LightningModule):
             raise InputError("trainer.precision: the judge needs fp32 weights. Use 32, 16-mixed or bf16-mixed.")
         self.table.reset()
         self._failure = Failure()
+        self._postponed = Postponed()
 
     def test_step(self, batch: CaseBatch, batch_idx: int) -> dict[str, list[Verdict]]:
         verdicts = []
@@ -65,6 +67,7 @@ class Evaluation(LightningModule):
 
     def on_test_epoch_end(self) -> None:
         self._failure.meet(self.trainer.world_size, self.trainer.local_rank)
+        self._postponed.finish()
         self.rates = self.table.compute()
         # The metrics have summed over the ranks already; float64 keeps the log equal to the summary.
         exact = torch.float32 if self.device.type == "mps" else torch.float64
@@ -104,7 +107,7 @@ class AttackEvaluation(Evaluation):
     def work(self, subjects: Sequence[Subject], victim: str) -> list[Verdict]:
         by_layout = defaultdict(list)
         for subject in subjects:
-            by_layout[subject.raw.layout].append(subject)
+            by_layout[subject.frames.layout].append(subject)
         return [
             verdict for own in by_layout.values() for verdict in self._judge(own, self._attack(own, victim), victim)
         ]
@@ -122,5 +125,6 @@ class AttackEvaluation(Evaluation):
         size = self.attacker.batch_size
         for first in range(0, len(subjects), size):
             part = slice(first, first + size)
-            verdicts += judge(self.cameras, subjects[part], attempts[part], victim, self.attacker.epsilon)
+            with self._postponed.step():
+                verdicts += judge(self.cameras, subjects[part], attempts[part], victim, self.attacker.epsilon)
         return verdicts

@@ -16,10 +16,10 @@ from camprobe.camera import Camera
 from camprobe.cases import Subject
 from camprobe.classifier import Classifier
 from camprobe.files import safe_name
+from camprobe.frames import Frames
 from camprobe.hashing import generator, random_other_class, seed_for
 from camprobe.pairs import PairBatch, PairFile, Pairs
-from camprobe.proxy import Proxy
-from camprobe.raw.frame import Raw
+from camprobe.proxy import CellNetwork
 from lightning_modules.proxy import ProxyModule, picture_metrics
 
 
@@ -44,14 +44,15 @@ class Augmentation:
         if not subjects:
             return
         problem = pose(subjects, {camera.name: camera}, camera.name, self.epsilon, False, len(subjects))
-        raw = (self._perturb(problem, number) if number else problem.raw).active()
-        for index, (subject, rgb) in enumerate(zip(subjects, camera.isp.develop(raw), strict=True)):
-            self.file(subject.image, number).write(raw[[index]], rgb[None])
+        frames = (self._perturb(problem, number) if number else problem.frames).active()
+        frames = frames.taken([subject.seed for subject in subjects], "pair", number)
+        for index, (subject, rgb) in enumerate(zip(subjects, camera.pipeline.develop(frames), strict=True)):
+            self.file(subject.image, number).write(frames[[index]], rgb[None])
 
-    def _perturb(self, problem: Problem, number: int) -> Raw:
+    def _perturb(self, problem: Problem, number: int) -> Frames:
         seeds = [seed_for(seed, "copy", number) for seed in problem.seeds.tolist()]
         classes = problem.victim.classifier.classes
-        smallest = max(self.step_size, 1 / float(problem.raw.spans.min()))
+        smallest = max(self.step_size, 1 / float(problem.frames.spans.min()))
         radii = [smallest + self.epsilon * float(torch.rand((), generator=generator(seed))) for seed in seeds]  # line 5
         targets = [
             random_other_class(int(label), classes, seed, "target")
@@ -61,10 +62,10 @@ class Augmentation:
             problem,
             targets=problem.targets.new_tensor(targets),
             seeds=problem.seeds.new_tensor(seeds),
-            epsilon=budgets(problem.raw, radii),
+            epsilon=budgets(problem.frames, radii),
         )
         signal = algorithm2(copies, steps=self.attack_steps, step_size=self.step_size, start=self.start)  # line 6
-        return problem.raw.with_signal(signal).rounded()
+        return problem.frames.with_signal(signal).rounded()
 
 
 class LocalProxyModule(ProxyModule):
@@ -77,7 +78,7 @@ class LocalProxyModule(ProxyModule):
 
     def __init__(
         self,
-        global_proxy: Proxy,
+        global_proxy: CellNetwork,
         classifier: Classifier,
         learning_rate: float = 2e-3,
         coarse_weight: float = 0.0,
@@ -106,9 +107,9 @@ class LocalProxyModule(ProxyModule):
         pairs, clean = batch.pairs, batch.clean or batch.pairs
         real = self.classifier(pairs.rgb)
         for kind, proxy in (("global", self.global_proxy), ("local", self.proxy)):
-            rgb = proxy(pairs.raw, pairs.context).float()
+            rgb = proxy(pairs.frames, pairs.context).float()
             logits = self.classifier(rgb)
-            change = rgb - proxy(clean.raw, clean.context)
+            change = rgb - proxy(clean.frames, clean.context)
             self.scores[kind].update(rgb.clamp(0, 1), pairs.rgb)
             means = self.scores[f"{kind}_mean"]
             means["change_error"].update((change - (pairs.rgb - clean.rgb)).abs().mean())

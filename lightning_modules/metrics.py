@@ -15,33 +15,38 @@ from camprobe.zoom.judge import ZoomRow
 class CaseRate(Metric):
     """The share of cases with some outcome, for one victim or for all.
 
-    `compute` returns hits, total, rate, and the low and high end of the 95% Wilson interval.
+    `compute` returns hits, total, rate, and the low and high end of the 95% Wilson interval. Where an
+    image has several captures, each counts in the rate, but the interval counts the image once.
     """
 
     is_differentiable = False
     full_state_update = False
     counts: Tensor
+    captures: Tensor
 
     def __init__(self, victim: str | None = None) -> None:
         super().__init__()
         self.victim = victim
         self.add_state("counts", torch.zeros(2, dtype=torch.long), dist_reduce_fx="sum")
+        self.add_state("captures", torch.ones((), dtype=torch.long), dist_reduce_fx="max")
 
     @abstractmethod
     def outcomes(self, verdict: Verdict) -> list[bool]: ...
 
     def update(self, verdicts: Iterable[Verdict]) -> None:
-        mine = (verdict for verdict in verdicts if self.victim in (None, verdict.victim_row.victim))
-        outcomes = [outcome for verdict in mine for outcome in self.outcomes(verdict)]
+        mine = [verdict.captures for verdict in verdicts if self.victim in (None, verdict.victim_row.victim)]
+        outcomes = [outcome for captures in mine for capture in captures for outcome in self.outcomes(capture)]
         self.counts += self.counts.new_tensor([sum(outcomes), len(outcomes)])
+        self.captures = self.captures.clamp(min=max(map(len, mine), default=1))
 
     def compute(self) -> dict[str, Tensor]:
-        rate = Rate.of(*self.counts.tolist())
+        hits, total = self.counts.tolist()
+        rate = Rate.of(hits, total, int(self.captures))
         return {key: torch.tensor(value, dtype=torch.float64) for key, value in vars(rate).items()}
 
     def rate(self) -> Rate:
-        result = self.compute()
-        return Rate.of(int(result["hits"]), int(result["total"]))
+        hits, total, *shares = map(float, self.compute().values())
+        return Rate(int(hits), int(total), *shares)
 
 
 class SuccessRate(CaseRate):

@@ -10,7 +10,7 @@ from torchmetrics import MetricCollection
 from torchmetrics.image import PeakSignalNoiseRatio, StructuralSimilarityIndexMeasure
 
 from camprobe.pairs import PairBatch, Pairs
-from camprobe.proxy import Proxy
+from camprobe.proxy import CellNetwork
 from lightning_modules.schedule import warm_up_then_fall
 
 _CROP_EDGE = 4  # a crop's outer pixels lack the neighbours that the ISP saw
@@ -34,7 +34,7 @@ class ProxyModule(LightningModule):
     """
 
     def __init__(
-        self, proxy: Proxy, learning_rate: float = 3e-3, coarse_weight: float = 0.0, name: str = "proxy"
+        self, proxy: CellNetwork, learning_rate: float = 3e-3, coarse_weight: float = 0.0, name: str = "proxy"
     ) -> None:
         super().__init__()
         self.proxy = proxy.requires_grad_()
@@ -45,7 +45,7 @@ class ProxyModule(LightningModule):
         self.report: dict[str, float] = {}
 
     def forward(self, pairs: Pairs) -> Tensor:
-        return self.proxy(pairs.raw, pairs.context)
+        return self.proxy(pairs.frames, pairs.context)
 
     def l1(self, error: Tensor) -> Tensor:
         error = error[..., _CROP_EDGE:-_CROP_EDGE, _CROP_EDGE:-_CROP_EDGE]
@@ -60,7 +60,7 @@ class ProxyModule(LightningModule):
 
     def training_step(self, batch: PairBatch, batch_idx: int) -> Tensor:
         loss = self.loss(batch)
-        self.log(f"{self.name}/loss", loss, batch_size=len(batch.pairs.raw))
+        self.log(f"{self.name}/loss", loss, batch_size=len(batch.pairs.frames))
         return loss
 
     def validation_step(self, batch: PairBatch, batch_idx: int) -> None:

@@ -32,7 +32,7 @@ every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 
 
 def moved(subject, attempt):
-    return attempt.example.counts().astype(int) - subject.raw.counts()
+    return attempt.example.counts().astype(int) - subject.frames.counts()
 
 
 def problem_of(cameras, subjects, camera_specific=True):
@@ -64,11 +64,13 @@ def test_epsilon_below_a_count_is_refused_but_a_step_below_one_adds_up():
 def test_algorithm_2_is_the_papers_update(form):
     cameras = small_cameras()
     problem = problem_of(cameras, small_subjects(cameras, 2), camera_specific=form != "eq3")
-    clean, alpha = problem.raw.signal, 300 / 65535
+    clean, alpha = problem.frames.signal, 300 / 65535
 
     def gradient(camera, signal, wanted):
         signal = signal.clone().requires_grad_()
-        loss = F.cross_entropy(camera.classifier(camera.isp(problem.raw.with_signal(signal))), wanted, reduction="sum")
+        loss = F.cross_entropy(
+            camera.classifier(camera.pipeline(problem.frames.with_signal(signal))), wanted, reduction="sum"
+        )
         return torch.autograd.grad(loss, signal)[0]
 
     def step(signal, direction):
@@ -99,7 +101,7 @@ def test_the_batch_size_changes_no_target_start_noise_or_first_step(method):
         subjects = small_subjects(cameras, 7, Sensor((32, 32), shot_noise=1e-4, read_noise=1e-3), batch_size=size)
         attack = partial(method, steps=1, start="uniform")
         attempts = Attacker(cameras, attack, EPSILON, batch_size=size)(subjects, "bilateral")
-        frames = ([subject.raw.counts() for subject in subjects], [attempt.example.counts() for attempt in attempts])
+        frames = ([subject.frames.counts() for subject in subjects], [attempt.example.counts() for attempt in attempts])
         results.append(([subject.target for subject in subjects], *(np.array(counts, int) for counts in frames)))
     for targets, clean, examples in results[1:]:
         assert targets == results[0][0] and np.array_equal(clean, results[0][1])

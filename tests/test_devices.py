@@ -58,7 +58,7 @@ def test_processes_and_nodes_count_every_image_once(arguments, tmp_path, images)
 def test_bad_input_on_one_rank_is_one_message(arguments, tmp_path):
     (tmp_path / "attack.py").write_text(
         "import os\ndef attack(problem):\n"
-        "    assert os.environ['LOCAL_RANK'] == '0', 'second rank'\n    return problem.raw.signal\n"
+        "    assert os.environ['LOCAL_RANK'] == '0', 'second rank'\n    return problem.frames.signal\n"
     )
     command = arguments(*CHAIN[:1], f"--attack.method={tmp_path}/attack.py:attack", "--trainer.devices=2")
     output = finish(start(command, MASTER_ADDR="127.0.0.1"), 2)

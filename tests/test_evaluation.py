@@ -44,7 +44,7 @@ def adds_hook(problem):
 
 
 def moves_the_clean_frame(problem):
-    return problem.raw.signal.add_(0.3)
+    return problem.frames.signal.add_(0.3)
 
 
 @pytest.mark.parametrize(
@@ -66,13 +66,13 @@ def test_an_attack_that_breaks_the_rules_never_succeeds_nor_reaches_the_judge(at
     assert [(verdict.victim_row.status, verdict.success) for verdict in verdicts] == [(status, False)] * 3
     for before, after in zip(subjects, small_subjects(cameras), strict=True):
         assert torch.equal(before.clean["demosaic"], after.clean["demosaic"])
-        assert torch.equal(before.raw.signal, after.raw.signal)
+        assert torch.equal(before.frames.signal, after.frames.signal)
 
 
 @pytest.mark.parametrize(("counts", "status"), [(2000, "ok"), (2001, "over_budget")])
 def test_the_judge_measures_the_budget_itself(counts, status):
     cameras = small_cameras(["demosaic"])
     (subject,) = small_subjects(cameras, 1)
-    claimed = Attempt(subject.raw.with_signal(subject.raw.signal + counts / 65535), "ok", cameras[0].cost)
+    claimed = Attempt(subject.frames.with_signal(subject.frames.signal + counts / 65535), "ok", cameras[0].cost)
     row = judge(cameras, [subject], [claimed], "demosaic", EPSILON)[0].victim_row
     assert (row.status, row.linf) == (status, counts / 65535)

@@ -15,10 +15,10 @@ from synthetic import picture
 
 from camprobe.errors import InputError
 from camprobe.isps.bilateral import Bilateral
-from camprobe.isps.demosaic import _Interpolate
 from camprobe.isps.python import PythonIsp
 from camprobe.photos import to_photo
 from camprobe.proxy import Proxy
+from camprobe.raw.bilinear import _Interpolate
 from camprobe.raw.color import encode_srgb
 from camprobe.raw.dng import encode_dng, read_dng
 from camprobe.raw.frame import Raw, RawInfo

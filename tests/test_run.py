@@ -18,10 +18,14 @@ def test_every_shipped_config_runs_and_verifies(tiny, out, config):
     overrides = [word for word in tiny if "sensor_size" not in config or "sensor.size" not in word]
     assert main(["--config", config, *overrides, f"--output_dir={out}", "--data.limit=1"]) == 0
     for own in summary(out).get("variants", {"": summary(out)}).values():
-        assert own["images"]["attacked"] == 1 and own["success_rate"]["total"] == len(own["victims"])
+        assert own["images"]["attacked"] == 1 and own["success_rate"]["total"] == len(own["victims"]) * own.get(
+            "captures", 1
+        )
         assert (own["method"] == "anchored") == any(entry["cost"]["isp_queries"] for entry in own["victims"].values())
     if "table1" in config:
         assert "Movidius Myriad 2 (published)" in (out / "tables" / "matrix.md").read_text()
+    if "table2" in config:
+        assert "Cooke Triplet (published)" in (out / "tables" / "matrix.md").read_text()
     if "figure3" in config:
         assert len(list(out.glob("figures/figure3-*.png"))) == 2
     assert main(["--verify", str(out)]) == 0

@@ -63,7 +63,7 @@ def test_algorithm_1_learns_from_real_outputs_and_leaves_its_inputs_alone(tmp_pa
     for number in range(5):
         augmentation.record(camera, subjects, number)
     pair = augmentation.file(subjects[0].image, 1).read()
-    assert 0 < np.abs(pair.raw.counts().astype(int) - subjects[0].raw.counts()).max() <= 2050
+    assert 0 < np.abs(pair.raw.counts().astype(int) - subjects[0].frames.counts()).max() <= 2050
     torch.testing.assert_close(pair.rgb, camera.capture(pair.raw))
     train, held_out = ([augmentation.file(s.image, n) for s in subjects for n in part] for part in ((1, 2, 3), (4,)))
     data = PairDataModule(train, held_out, 60, batch_size=4, with_clean=by_change)

@@ -1,14 +1,16 @@
 """The anchored attack: values from the real cameras, gradients from their surrogates (BPDA)."""
 
+import torch
 from torch import Tensor
 
 from camprobe.attacks.goals import Clearance
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
-from camprobe.raw.frame import Raw
+from camprobe.frames import Frames
 
-_CLEARANCE = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
+_EXACT = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
+_NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5)
 
 
 def anchored(
@@ -18,11 +20,30 @@ def anchored(
     step_size: float = 250 / 65535,
     momentum: float = 0.5,
     start: Start = "zero",
+    captures: int = 4,
+    stillness: float = 0.5,
 ) -> Tensor:
-    """Query every camera's ISP at every step, so that no proxy error can build up."""
-    return steer(problem, _look, lambda camera: _CLEARANCE, Steering(steps, step_size, momentum, start))
+    """Query every camera at every step, so that no proxy error can build up.
+
+    On a rig, each step sees new noise and a new misalignment, and a frame is finished only when the mean of
+    `captures` of them meets every goal with room to spare. `stillness` is the share of a protected camera's
+    sensitivity to misalignment that a step removes.
+    """
+    noisy = problem.victim.pipeline.captures is not None
+
+    def clearance(camera: Camera) -> Clearance:
+        return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else _EXACT
+
+    return steer(
+        problem,
+        _look,
+        clearance,
+        Steering(steps, step_size, momentum, start, captures if noisy else 1, stillness * noisy),
+    )
 
 
-def _look(camera: Camera, raw: Raw, rows: Tensor) -> Tensor:
-    estimate = camera.classifier.resize(camera.surrogate(raw))
-    return camera.picture(raw) + (estimate - estimate.detach())
+def _look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:
+    if not torch.is_grad_enabled():
+        return camera.picture(frames)
+    estimate = camera.classifier.resize(camera.surrogate(frames))
+    return camera.picture(frames) + (estimate - estimate.detach())

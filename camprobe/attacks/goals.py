@@ -22,10 +22,12 @@ class Clearance:
     Attributes:
         inset: How far inside its goal the camera must be.
         target: For a protected camera, how much further than other rivals the target class must trail.
+        overshoot: For the victim, how far past the goal a step aims.
     """
 
     inset: float
     target: float = 0.0
+    overshoot: float = _OVERSHOOT
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def read_victim(problem: Problem, camera: Camera, logits: Tensor, clearance: Cle
     odds = log_odds(logits, problem.targets)
     short = clearance.inset - odds.detach()
     # The second term takes over only for a model whose logits are on a far larger scale than usual.
-    overshoot = logits.detach().std(1).clamp(min=_OVERSHOOT)
+    overshoot = logits.detach().std(1).clamp(min=clearance.overshoot)
     return Reading(odds, (short + overshoot).clamp(min=0), short.clamp(min=0))
 
 

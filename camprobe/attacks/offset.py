@@ -7,8 +7,8 @@ from camprobe.attacks.goals import Clearance
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
+from camprobe.frames import Frames
 from camprobe.isps.base import DifferentiableIsp
-from camprobe.raw.frame import Raw
 
 _KNOWN_CLEARANCE = 0.5  # a known ISP differs from its surrogate by rounding to 8 bits
 
@@ -30,13 +30,13 @@ def offset(
     """
     offsets = {}
     for camera in (problem.victim, *problem.protected):
-        if not isinstance(camera.isp, DifferentiableIsp):
+        if not isinstance(camera.pipeline, DifferentiableIsp):
             with torch.no_grad():
-                estimates = torch.cat([_estimate(camera, batch.raw) for batch in problem.batches()])
+                estimates = torch.cat([_estimate(camera, batch.frames) for batch in problem.batches()])
             offsets[camera.name] = problem.pictures[camera.name] - estimates
 
-    def look(camera: Camera, raw: Raw, rows: Tensor) -> Tensor:
-        estimate = _estimate(camera, raw)
+    def look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:
+        estimate = _estimate(camera, frames)
         return estimate + offsets[camera.name][rows] if camera.name in offsets else estimate
 
     def clearance(camera: Camera) -> Clearance:
@@ -47,5 +47,5 @@ def offset(
     return steer(problem, look, clearance, Steering(steps, step_size, momentum, start))
 
 
-def _estimate(camera: Camera, raw: Raw) -> Tensor:
-    return camera.classifier.resize(camera.surrogate(raw))
+def _estimate(camera: Camera, frames: Frames) -> Tensor:
+    return camera.classifier.resize(camera.surrogate(frames))

@@ -77,5 +77,5 @@ def _soft_loss(clean: Tensor, logits: Tensor) -> Tensor:
 
 def _gradient(problem: Problem, camera: Camera, signal: Tensor, loss: Callable[[Tensor], Tensor]) -> Tensor:
     signal = signal.detach().requires_grad_()
-    logits = camera.classify(camera.surrogate(problem.raw.with_signal(signal)))
+    logits = camera.classify(camera.surrogate(problem.frames.with_signal(signal)))
     return input_gradient(loss(logits), signal, camera, must_move=camera is problem.victim)

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from camprobe.camera import Camera
 from camprobe.errors import InputError
+from camprobe.frames import Frames, Rows
 from camprobe.hashing import generator
-from camprobe.raw.frame import Raw, Rows
 
 Start = Literal["uniform", "zero"]
 
@@ -21,24 +21,24 @@ def budget_counts(epsilon: float, span: int) -> int:
     counts = int(epsilon * span + 1e-6)
     if counts < 1:
         raise InputError(
-            f"attack.epsilon: {epsilon:g} is below one count of this sensor (1/{span}), so nothing could change."
+            f"attack.epsilon: {epsilon:g} is below one count of the input (1/{span}), so nothing could change."
         )
     return counts
 
 
-def budgets(raw: Raw, epsilons: Sequence[float]) -> Tensor:
+def budgets(frames: Frames, epsilons: Sequence[float]) -> Tensor:
     """Round each frame's ε down to whole counts, so that rounding a frame keeps it in budget: B×1×1×1."""
-    counts = [budget_counts(epsilon, info.span) for epsilon, info in zip(epsilons, raw.infos, strict=True)]
-    return raw.signal.new_tensor(counts).view(-1, 1, 1, 1) / raw.spans
+    counts = [budget_counts(epsilon, info.span) for epsilon, info in zip(epsilons, frames.infos, strict=True)]
+    return frames.signal.new_tensor(counts).view(-1, 1, 1, 1) / frames.spans
 
 
-def allowed_range(raw: Raw, radius: Tensor) -> tuple[Tensor, Tensor]:
+def allowed_range(frames: Frames, radius: Tensor) -> tuple[Tensor, Tensor]:
     """Return each pixel's lowest and highest legal signal, given `budgets`.
 
     A pixel that already lies below black or above white may stay there, but go no further out.
     """
-    low = torch.maximum(raw.signal - radius, raw.signal.clamp(max=0))
-    high = torch.minimum(raw.signal + radius, raw.signal.clamp(min=1))
+    low = torch.maximum(frames.signal - radius, frames.signal.clamp(max=0))
+    high = torch.minimum(frames.signal + radius, frames.signal.clamp(min=1))
     return low, high
 
 
@@ -47,7 +47,7 @@ class Problem:
     """Several images to attack on one victim. There may be more of them than `batch_size`.
 
     Attributes:
-        raw: The clean frames.
+        frames: The clean frames.
         targets: The class that the victim should give each frame.
         protected: Cameras whose output must not change; empty unless the attack is camera-specific.
         clean: Each camera's real class probabilities for the clean frames, by name, B×K.
@@ -56,7 +56,7 @@ class Problem:
         seeds: One per frame, so that random draws do not depend on the batch.
     """
 
-    raw: Raw
+    frames: Frames
     labels: Tensor
     targets: Tensor
     victim: Camera
@@ -68,12 +68,12 @@ class Problem:
     batch_size: int = 4
 
     def __len__(self) -> int:
-        return len(self.raw)
+        return len(self.frames)
 
     def __getitem__(self, rows: Rows) -> Self:
         return replace(
             self,
-            raw=self.raw[rows],
+            frames=self.frames[rows],
             labels=self.labels[rows],
             targets=self.targets[rows],
             clean={name: probabilities[rows] for name, probabilities in self.clean.items()},
@@ -88,14 +88,14 @@ class Problem:
 
     @cached_property
     def bounds(self) -> tuple[Tensor, Tensor]:
-        return allowed_range(self.raw, self.epsilon)
+        return allowed_range(self.frames, self.epsilon)
 
     def project(self, signal: Tensor) -> Tensor:
-        """Return the nearest signal within the budget and the sensor's range."""
+        """Return the nearest signal within the budget and the signal's range."""
         return signal.clamp(*self.bounds)
 
     def start(self, kind: Start) -> Tensor:
-        signal = self.raw.signal
+        signal = self.frames.signal
         if kind == "zero":
             return signal.clone()
         noise = [torch.rand(signal.shape[1:], generator=generator(seed, "start")) for seed in self.seeds.tolist()]
@@ -103,4 +103,4 @@ class Problem:
 
 
 Attack = Callable[[Problem], Tensor]
-"""Returns the perturbed `problem.raw.signal`. Whether that succeeds is for the judge to say."""
+"""Returns the perturbed `problem.frames.signal`. Whether that succeeds is for the judge to say."""

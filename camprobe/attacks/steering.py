@@ -15,13 +15,15 @@ from torch import Tensor
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient
 from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.stillness import slopes
 from camprobe.camera import Camera
-from camprobe.raw.frame import Raw
+from camprobe.frames import Frames
 
-Look = Callable[[Camera, Raw, Tensor], Tensor]
+Look = Callable[[Camera, Frames, Tensor], Tensor]
 """Given a camera, perturbed frames and their rows in the problem: a differentiable picture to classify."""
 
 _DECAY = 0.96  # of the largest step, per step
+_NEAR = 0.5  # the `_miss` of a fooled victim, with the others within one logit of their goals
 _RIDGE = 0.005  # bounds the step when two cameras' gradients nearly coincide
 
 
@@ -31,12 +33,16 @@ class Steering:
     Attributes:
         step_size: The largest root-mean-square step at mid-grey, as a fraction of the signal range.
         momentum: The share of the victim's earlier directions that a step keeps.
+        captures: Where captures are noisy, how many must meet the goals on average before a frame is finished.
+        stillness: The share of each protected camera's `slopes` that a step removes.
     """
 
     steps: int
     step_size: float
     momentum: float
     start: Start
+    captures: int = 1
+    stillness: float = 0.0
 
 
 def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance], settings: Steering) -> Tensor:
@@ -52,12 +58,18 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
     while len(rows := ((least_miss > 0) & (taken <= settings.steps)).nonzero()[: problem.batch_size, 0]):
         batch = problem[rows]
         point = signal[rows].requires_grad_()
-        raw = batch.raw.with_signal(point)
-        readings = [
-            read(batch, camera, camera.classify(look(camera, raw, rows)), clearance(camera))
-            for camera, read in zip(cameras, (read_victim, *[read_protected] * len(cameras)), strict=False)
-        ]
-        miss = _miss(readings)
+        frames = batch.frames.with_signal(point)
+        seeds = (batch.seeds + taken[rows]).tolist()
+        logits = [camera.classify(look(camera, frames.taken(seeds, "step"), rows)).clone() for camera in cameras]
+        miss = _miss(readings := _read(batch, logits, clearance))
+        if settings.captures > 1 and (near := miss < _NEAR).any():
+            # One capture may have been lucky. More of them correct its values, and its gradients still serve.
+            with torch.no_grad():
+                again = [frames.taken(seeds, "step", number)[near] for number in range(1, settings.captures)]
+                for own, camera in zip(logits, cameras, strict=True):
+                    own[near] = sum((camera.classify(look(camera, each, rows[near])) for each in again), own[near])
+                    own[near] /= settings.captures
+            miss = _miss(readings := _read(batch, logits, clearance))
         closer = miss < least_miss[rows]
         best[rows[closer]], least_miss[rows[closer]] = point.detach()[closer], miss[closer]
         taken[rows] += 1
@@ -67,16 +79,28 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
             input_gradient(reading.value.sum(), point, camera, must_move=camera is problem.victim)
             for camera, reading in zip(cameras, readings, strict=True)
         ]
+        needs = [reading.need for reading in readings]
+        for gradient in gradients[1:] if settings.stillness else ():
+            steepness, directions = slopes(point.detach(), gradient)
+            needs += (-settings.stillness * steepness).unbind(1)
+            gradients += directions.unbind(1)
         with torch.autocast(signal.device.type, enabled=False):
             signal[rows], velocity[rows] = _step(
                 batch,
                 point.detach(),
-                torch.cat(gradients, 1),
-                torch.stack([reading.need for reading in readings], 1),
+                torch.stack(gradients, 1),
+                torch.stack(needs, 1),
                 settings.momentum * velocity[rows],
                 settings.step_size * _DECAY ** (taken[rows] - 1),
             )
     return best
+
+
+def _read(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> list[Reading]:
+    return [
+        (read_victim if camera is problem.victim else read_protected)(problem, camera, own, clearance(camera))
+        for camera, own in zip((problem.victim, *problem.protected), logits, strict=True)
+    ]
 
 
 def _miss(readings: list[Reading]) -> Tensor:
@@ -89,15 +113,14 @@ def _miss(readings: list[Reading]) -> Tensor:
 def _step(
     problem: Problem, signal: Tensor, gradients: Tensor, needs: Tensor, velocity: Tensor, limit: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Take B×C×H×W gradients, victim first, and B×C needed changes. Return the next signal and velocity."""
-    # Gamma magnifies a change in the shadows, so steps are sized in the picture and not in the RAW.
-    scale = ((F.avg_pool2d(problem.raw.signal.clamp(min=0), 3, 1, 1) + 0.01) / 0.2) ** 0.58
-    gradients = (gradients * scale).flatten(2)
+    """Take each frame's gradients and needed changes by camera, victim first. Return the next signal and velocity."""
+    scale = problem.frames.step_scale()
+    gradients = (gradients.transpose(0, 1) * scale).transpose(0, 1).flatten(2)
     peaks = gradients.abs().amax(2).clamp(min=1e-30)  # divided out first, since squares could underflow
     norms = (gradients / peaks[..., None]).norm(dim=2).clamp(min=1)
     gradients, needs = gradients / (peaks * norms)[..., None], needs / (peaks * norms)
     velocity = velocity + gradients[:, 0].view_as(signal)
-    directions = torch.cat([F.normalize(velocity.flatten(2), dim=2), gradients[:, 1:]], 1)
+    directions = torch.cat([F.normalize(velocity.flatten(1))[:, None], gradients[:, 1:]], 1)
     # Halfway between the gradient and its sign: a few strong pixels soon saturate.
     strength = gradients.square().mean(1, keepdim=True).sqrt()
     spread = (strength + 0.1 * strength.mean(2, keepdim=True)).rsqrt()
@@ -117,7 +140,7 @@ def _step(
     low, high = problem.bounds
     step = solve(spread)
     blocked = ((signal <= low) & (step < 0)) | ((signal >= high) & (step > 0))
-    return problem.project(signal + scale * solve(spread * ~blocked.flatten(2))), velocity
+    return problem.project(signal + scale * solve(spread * ~blocked.flatten(1)[:, None])), velocity
 
 
 def _rms(values: Tensor) -> Tensor:

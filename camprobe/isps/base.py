@@ -1,6 +1,6 @@
 """The two kinds of ISP: those that we can differentiate and those that we can only call."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,13 +8,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from camprobe.pipeline import Pipeline
+from camprobe.raw.bilinear import bilinear
 from camprobe.raw.frame import Raw, RawInfo
 
 
-class Isp(ABC):
-    @abstractmethod
-    def develop(self, raw: Raw) -> Tensor:
-        """Return what the deployed ISP gives for whole counts: B×3×H×W in [0, 1], with no gradient."""
+class Isp(Pipeline):
+    def estimate(self, frames: Raw) -> Tensor:
+        """Without a proxy, a black box borrows the bilinear ISP's gradients."""
+        return bilinear(frames)
 
 
 class DifferentiableIsp(Isp):
@@ -23,6 +25,9 @@ class DifferentiableIsp(Isp):
     @abstractmethod
     def __call__(self, raw: Raw) -> Tensor:
         """Return B×3×H×W in [0, 1], unrounded and differentiable."""
+
+    def estimate(self, frames: Raw) -> Tensor:
+        return self(frames)
 
     def develop(self, raw: Raw) -> Tensor:
         with torch.no_grad(), torch.autocast(raw.signal.device.type, enabled=False):

@@ -10,7 +10,7 @@ from kornia.filters import bilateral_blur
 from torch import Tensor
 
 from camprobe.isps.base import DifferentiableIsp
-from camprobe.isps.demosaic import bilinear
+from camprobe.raw.bilinear import bilinear
 from camprobe.raw.frame import Raw
 
 

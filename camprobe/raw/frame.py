@@ -1,18 +1,19 @@
 """A batch of Bayer frames, each with its own metadata."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
+
+from camprobe.frames import Frames
 
 Cfa = Literal["RGGB", "BGGR", "GRBG", "GBRG"]
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
-Rows = Tensor | slice | list[int]
 
 
 def _as_tuples(value: Any) -> Any:
@@ -51,11 +52,11 @@ class RawInfo:
 
 
 @dataclass(frozen=True)
-class Raw:
+class Raw(Frames):
     """Frames of one `layout`. `signal` is B×1×H×W, 0 at black and 1 at white; noise may lie outside."""
 
-    signal: Tensor
     infos: tuple[RawInfo, ...]
+    suffix: ClassVar[str] = ".dng"
 
     @classmethod
     def from_counts(cls, counts: NDArray[np.uint16], info: RawInfo) -> Self:
@@ -63,44 +64,10 @@ class Raw:
         signal = (torch.from_numpy(counts.astype(np.float32)) - info.black_level) / info.span
         return cls(signal[None, None], (info,))
 
-    @classmethod
-    def stack(cls, raws: Sequence["Raw"]) -> Self:
-        if len({raw.layout for raw in raws}) != 1:
-            raise ValueError(f"A batch needs one layout, got {[raw.layout for raw in raws]}")
-        return cls(torch.cat([raw.signal for raw in raws]), tuple(info for raw in raws for info in raw.infos))
-
     @property
     def layout(self) -> tuple[object, ...]:
-        """What frames must share to be batched."""
         info = self.infos[0]
         return tuple(self.signal.shape[-2:]), info.cfa, info.margins, info.quarter_turns
-
-    def __len__(self) -> int:
-        return len(self.infos)
-
-    def __getitem__(self, rows: Rows) -> Self:
-        indices = torch.arange(len(self))[rows.cpu() if isinstance(rows, Tensor) else rows].tolist()
-        return type(self)(self.signal[rows], tuple(self.infos[index] for index in indices))
-
-    def with_signal(self, signal: Tensor) -> Self:
-        return replace(self, signal=signal)
-
-    def to(self, device: torch.device | str) -> Self:
-        return self.with_signal(self.signal.to(device))
-
-    def gather(self, field: str) -> Tensor:
-        """Return one `RawInfo` field of every frame, batch first."""
-        values = [getattr(info, field) for info in self.infos]
-        return torch.tensor(values, dtype=torch.float32, device=self.signal.device)
-
-    @property
-    def spans(self) -> Tensor:
-        """Counts from black to white, B×1×1×1."""
-        return self.gather("span").view(-1, 1, 1, 1)
-
-    def rounded(self) -> Self:
-        """Return the nearest frames that a file can hold."""
-        return self.with_signal((self.signal.detach() * self.spans).round() / self.spans)
 
     def counts(self) -> NDArray[np.uint16]:
         """Return B×H×W sensor counts."""
@@ -108,13 +75,15 @@ class Raw:
         return counts[:, 0].clamp(0, 65535).cpu().numpy().astype(np.uint16)
 
     def active(self) -> Self:
-        """Return the frames without their masked margins, as an ISP gets them."""
         top, left, bottom, right = self.infos[0].margins
         height, width = self.signal.shape[-2:]
         infos = tuple(replace(info, margins=(0, 0, 0, 0), quarter_turns=0) for info in self.infos)
         return type(self)(self.signal[..., top : height - bottom, left : width - right], infos)
 
     def upright(self, rgb: Tensor) -> Tensor:
-        """Turn pictures developed from these frames the right way up."""
         turns = self.infos[0].quarter_turns
         return rgb.rot90(turns, (-2, -1)) if turns else rgb
+
+    def step_scale(self) -> Tensor:
+        """Gamma magnifies a change in the shadows."""
+        return ((F.avg_pool2d(self.signal.clamp(min=0), 3, 1, 1) + 0.01) / 0.2) ** 0.58

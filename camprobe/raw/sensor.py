@@ -1,9 +1,11 @@
 """A simulated sensor: the inverse of a plain ISP, from a photo to RAW counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
 from PIL import Image
+from torch import Tensor
 
 from camprobe.hashing import generator
 from camprobe.photos import fit
@@ -21,15 +23,25 @@ class Sensor:
     read_noise: float = 0.0
 
     def expose(self, photo: Image.Image, seed: int = 0) -> Raw:
-        """Linearise, undo colour and white balance, mosaic, add noise and quantise: a batch of one."""
+        """Fit a photo to the sensor, linearise it and `record` it: a batch of one."""
+        return self.record(decode_srgb(fit(photo, self.size))[None], [seed])
+
+    def mosaic(self, light: Tensor) -> Raw:
+        """Undo colour and white balance on B×3×H×W linear sRGB, and keep one colour per pixel. Differentiable."""
         info = self.info
         inverse = torch.tensor(info.color_matrix).inverse() / torch.tensor(info.white_balance)[:, None]
-        camera_rgb = apply_matrix(inverse[None], decode_srgb(fit(photo, self.size))[None])[0].clamp(min=0)
-        mosaic = torch.empty(self.size)
+        camera_rgb = apply_matrix(inverse[None].to(light.device), light)
+        signal = torch.empty_like(camera_rgb[:, 0])
         for position, colour in enumerate(info.cfa):
-            cell = slice(position // 2, None, 2), slice(position % 2, None, 2)
-            mosaic[cell] = camera_rgb["RGB".index(colour)][cell]
+            cell = ..., slice(position // 2, None, 2), slice(position % 2, None, 2)
+            signal[cell] = camera_rgb[:, "RGB".index(colour)][cell]
+        return Raw(signal[:, None], (info,) * len(light))
+
+    def record(self, light: Tensor, seeds: Sequence[int]) -> Raw:
+        """Mosaic, add noise that each frame's seed decides, and quantise."""
+        raw = self.mosaic(light)
+        signal = raw.signal.clamp(min=0)
         if self.shot_noise or self.read_noise:
-            deviation = (self.shot_noise * mosaic + self.read_noise**2).sqrt()
-            mosaic += deviation * torch.randn(self.size, generator=generator(seed, "noise"))
-        return Raw(mosaic.clamp(-info.black_level / info.span, 1)[None, None], (info,)).rounded()
+            noise = torch.stack([torch.randn(1, *self.size, generator=generator(seed, "noise")) for seed in seeds])
+            signal += (self.shot_noise * signal + self.read_noise**2).sqrt() * noise.to(signal.device)
+        return raw.with_signal(signal.clamp(-self.info.black_level / self.info.span, 1)).rounded()

@@ -1,4 +1,4 @@
-"""The ISP attack from end to end: proxies, classifiers, selection, local proxies, attack, judge, report."""
+"""An ISP or optics attack from end to end: proxies, classifiers, selection, local proxies, attack, judge, report."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,14 +9,17 @@ from typing import Any
 from callbacks.attack_outputs import AttackOutputs
 from callbacks.terminal import say
 from camprobe.camera import Camera, modules_of
+from camprobe.errors import InputError
 from camprobe.selection import Selection, select
 from camprobe.store import RunStore, StoredSubjects
+from camprobe.waiting import Postponed
 from datamodules.cases import CaseDataModule
 from experiments.cache import Cache, Trained
 from experiments.description import describe_run, notices
 from experiments.finetune import checkpoint_path, fine_tune, groups
 from experiments.kinds import Kind
-from experiments.plan import Plan
+from experiments.optics.bench import Bench
+from experiments.plan import Plan, store_of
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
 from experiments.run_folder import Marker
 from experiments.schema import PAPER_METHODS, Config
@@ -27,18 +30,26 @@ from lightning_modules.metrics import RateTable
 
 
 def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
-    config, store, cache = plan.config, RunStore(folder), Cache(plan.config.cache_dir, world)
-    cameras = {name: Camera(name, isp, plan.classifier) for name, isp in plan.isps.items()}
+    config = plan.config
+    if config.real_lenses and world.size > 1:
+        raise InputError("trainer.devices: a real rig has one screen, so it takes one process.")
+    # Nothing identifies a real camera, so what is trained on its captures is never shared between runs.
+    cache = Cache(folder / "captures" / "trained" if config.real_lenses else config.cache_dir, world)
+    with Bench(config, folder) as bench:
+        _run(replace(plan, pipelines=plan.pipelines | bench.rigs()), store_of(config, folder), cache, marker, world)
+
+
+def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World) -> None:
+    config, folder = plan.config, store.folder
+    cameras = {name: Camera(name, plan.pipelines[name], plan.classifier) for name in config.cameras}
     reports: dict[str, dict[str, Any]] = {"proxies": {}, "classifiers": {}, "local_proxies": {}}
 
     def install_proxy(name: str, kind: str, train: Callable[[], Trained]) -> None:
         trained = cache.keep(proxy_path(folder, name, kind), train)
-        cameras[name] = replace(cameras[name], proxy=load_proxy(trained, config.proxy.width))
+        cameras[name] = replace(cameras[name], proxy=load_proxy(trained, config))
         reports["proxies" if kind == "global" else "local_proxies"][name] = trained.report
 
-    for name in plan.proxied:
-        install_proxy(name, "global", partial(global_proxy, plan, cache, name))
-    for names in groups(config):
+    def install_classifier(names: list[str]) -> None:
         trained = cache.keep(checkpoint_path(folder, names), partial(fine_tune, plan, cache, names))
         classifier = trained.on(plan.classifier)
         for name in names:
@@ -46,14 +57,27 @@ def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
             reports["classifiers"][name] = {
                 key: value[name] if isinstance(value, dict) else value for key, value in trained.report.items()
             }
-    modules_of(cameras.values()).to(world.device)
-    selection = world.once(lambda: store.selection() or _select(plan, list(cameras.values()), store, world))
+
+    # While one lens waits to be mounted, everything that the other can give is still taken.
+    with Postponed() as postponed:
+        for name in plan.proxied:
+            with postponed.step():
+                install_proxy(name, "global", partial(global_proxy, plan, cache, name))
+        for names in groups(config):
+            with postponed.step():
+                install_classifier(names)
+        modules_of(cameras.values()).to(world.device)
+        if config.classifier.finetune == "none" or len(reports["classifiers"]) == len(cameras):
+            with postponed.step():
+                selection = world.once(lambda: store.selection() or _select(plan, list(cameras.values()), store, world))
     for notice in notices(plan, selection, reports["classifiers"]):
         say(notice)
     subjects = StoredSubjects(store, selection.attacked)
     if config.proxy.kind == "local":
-        for name in plan.proxied:
-            install_proxy(name, "local", partial(local_proxy, plan, cache, cameras[name], subjects))
+        with Postponed() as postponed:
+            for name in plan.proxied:
+                with postponed.step():
+                    install_proxy(name, "local", partial(local_proxy, plan, cache, cameras[name], subjects))
     marker = marker.add_training(cache.seconds, folder, world)
 
     evaluation = AttackEvaluation(
@@ -67,7 +91,7 @@ def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
         record_promises=config.attack.method in PAPER_METHODS,
     )
     description = describe_run(plan, selection, reports, marker)
-    outputs = AttackOutputs(folder, description, config.wandb.images, list(cameras.values()))
+    outputs = AttackOutputs(folder, description, config.wandb.images, store, list(cameras.values()))
     with world.trainer("Attacking", [outputs]) as trainer:
         trainer.test(evaluation, CaseDataModule(subjects, config.victims, 2 * config.data.batch_size), verbose=False)
 
@@ -77,7 +101,7 @@ def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) ->
     subjects = select(
         scenes,
         cameras,
-        plan.sensor,
+        plan.source,
         limit=data.limit,
         seed=plan.config.seed,
         batch_size=data.batch_size,

@@ -1,0 +1,1 @@
+"""The path from a display through a lens to a camera: simulated, or a real rig."""

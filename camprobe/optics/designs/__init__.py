@@ -1,0 +1,1 @@
+"""The shipped lenses, and the script that traces them."""

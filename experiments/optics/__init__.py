@@ -1,0 +1,1 @@
+"""What an optics run adds to the recipe of an ISP run."""
