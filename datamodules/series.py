@@ -17,6 +17,7 @@ from datamodules.scenes import MODEL_LABELLED, class_index, find_scenes
 from datamodules.table import decimal, has_column, read_table, zoom_factor
 
 _Place = tuple[str, str, str]
+_UNITS = {"distance": ("m", " m"), "angle": ("°|º|deg(?:rees)?", "°")}
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,9 @@ def _from_table(
     root: Path, table: Path, labels: Path | Literal["model"] | None, classes: int
 ) -> tuple[list[_Shot], str]:
     folder, shots, objects = PhotoFolder(root), dict[str, _Shot](), dict[str, str]()
-    for line, cells in read_table(table, ("image", "object")):
+    rows = list(read_table(table, ("image", "object")))
+    distances, angles = (_measures(table, rows, column) for column in _UNITS)
+    for (line, cells), distance, angle in zip(rows, distances, angles, strict=True):
         where = f"{table}, line {line}"
         name = folder.find(cells["image"], where)
         zoom = zoom_factor(cells.get("zoom", ""))
@@ -99,13 +102,10 @@ def _from_table(
         if not cells["object"]:
             raise InputError(f"{where}: {name} has no object.")
         label = class_index(cells["label"], classes, f"{where}: the label") if cells.get("label") else None
-        subject = objects.setdefault(" ".join(cells["object"].casefold().split()), cells["object"])
-        place = (
-            subject,
-            _measure(cells.get("distance", ""), "m", " m"),
-            _measure(cells.get("angle", ""), "°|º|deg(?:rees)?", "°"),
+        words = " ".join("".join(letter if letter.isprintable() else " " for letter in cells["object"]).split())
+        shot = _Shot(
+            Scene(name, root / name, label), (objects.setdefault(words.casefold(), words), distance, angle), zoom
         )
-        shot = _Shot(Scene(name, root / name, label), place, zoom)
         if shots.setdefault(name, shot) != shot:
             raise InputError(f"{where}: {name} is listed before with other values.")
     if not shots:
@@ -136,10 +136,16 @@ def _labelled(
     return labelled, MODEL_LABELLED if None in found else "csv"
 
 
-def _measure(text: str, unit: str, suffix: str) -> str:
-    """Spell `6`, `6m` and `6,0 m` alike, so that they are one series."""
-    number = decimal(text, unit)
-    return text.casefold() if number is None else f"{number + 0.0:g}{suffix}"
+def _measures(table: Path, rows: list[tuple[int, dict[str, str]]], column: str) -> list[str]:
+    """Spell `6`, `6m` and `6,0 m` alike, so that they are one series. A column may also hold words alone."""
+    (unit, suffix), texts = _UNITS[column], [cells.get(column, "") for _, cells in rows]
+    numbers = [decimal(text, unit) for text in texts]
+    if None in numbers and set(numbers) != {None}:
+        odd = numbers.index(None)
+        raise InputError(
+            f"{table}, line {rows[odd][0]}: the {column} {texts[odd]!r} is not a number, as the others are."
+        )
+    return [text.casefold() if n is None else f"{n + 0.0:g}{suffix}" for text, n in zip(texts, numbers, strict=True)]
 
 
 def _joined(name: str, shots: list[_Shot]) -> Series:

@@ -56,14 +56,15 @@ def _find_header(path: Path, lines: list[str], required: tuple[str, ...]) -> tup
 
 
 def whole_number(text: str) -> int | None:
-    """Read `7`, `007`, `7.0` or `7,00`. Not `7.000`, which may be seven thousand."""
-    match = re.fullmatch(r"([+-]?\d{1,9})(?:[.,]0{1,2})?", text)
-    return int(match[1]) if match else None
+    """Read `7`, `007`, `7.0`, `7,00` or NumPy's `7.000000e+00`. Not `7.000`, which may be seven thousand."""
+    number = None if re.fullmatch(r"[+-]?\d+\.\d{3}", text) else decimal(text)
+    return int(number) if number is not None and number.is_integer() else None
 
 
 def decimal(text: str, unit: str = "") -> float | None:
     """Read `1.4` or `1,4`, with or without a `unit` (a pattern) on either side. Not `1,400`, which is ambiguous."""
-    match = re.fullmatch(rf"(?:{unit})?\s*([+-]?(?:\d+\.?\d*|\.\d+|\d+,(?!\d{{3}}\b)\d+))\s*(?:{unit})?", text, re.I)
+    number = r"[+-]?(?:\d{1,9}(?:\.\d*)?|\.\d+|\d{1,9},(?!\d{3}\b)\d+)(?:e[+-]?\d{1,2})?"
+    match = re.fullmatch(rf"(?:{unit})?\s*({number})\s*(?:{unit})?", text, re.IGNORECASE)
     return float(match[1].replace(",", ".")) if match else None
 
 

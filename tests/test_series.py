@@ -7,7 +7,7 @@ from PIL.ExifTags import IFD, Base
 
 from camprobe.errors import InputError
 from datamodules.series import expected_settings, find_series, find_table
-from datamodules.table import zoom_factor
+from datamodules.table import whole_number, zoom_factor
 
 HEADER = "image,object,distance,angle,zoom\n"
 CLEAN = HEADER + "a.jpg,street sign,6,30,1.0\nb.jpg,street sign,6,30,1.4\nc.jpg,street sign,12,0,0.5\n"
@@ -42,6 +42,7 @@ def test_what_is_no_zoom_factor_is_not_guessed(text):
         CLEAN,
         CLEAN.replace(",", ";").replace("1.4", "1,4x").replace(";6;30;1.0", ";6,0 m;30°;1"),
         "\ufeffShots of May\n\n" + CLEAN.replace(",", "\t").replace(HEADER[:5], "IMAGE").replace("\n", "\r\n\r\n"),
+        CLEAN.replace("street sign,6,30,1.4", "street\tsign\0,6.0E+00,3e1,1.400000e+00"),
         CLEAN.replace("b.jpg,street sign,6,30,1.4", 'B.JPG,Street  Sign,6m,30 deg,"1,4"'),
     ],
 )
@@ -61,6 +62,8 @@ def test_a_table_as_people_save_it_gives_the_same_series(read, text):
         ("1.4", "1,4", "line 3: 6 cells"),
         ("1.4", "tele", "line 3: the zoom 'tele' is not a factor"),
         ("c.jpg,street sign", "c.jpg,our van", "'our van' names no single class"),
+        (",12,", ",n/a,", "line 4: the distance 'n/a' is not a number"),
+        (",12,0,", ",12,,", "line 4: the angle '' is not a number"),
         ("c.jpg", "d.jpg", "line 4: 'd.jpg' is not a photo"),
         ("c.jpg", "a.jpg", "line 4: a.jpg is listed before"),
         ("image", "file", "no header line with the columns image, object"),
@@ -116,3 +119,8 @@ def test_the_user_can_say_which_focal_length_is_1x_and_a_skipped_setting_is_noti
     found = find_series(tmp_path, None, focal_length=50)
     assert list(found.series[0].shots) == [0.8, 0.9, 1.0, 1.2, 1.3]
     assert expected_settings(found.series) == (0.8, 0.9, 1.0, 1.1, 1.2, 1.3)
+
+
+def test_whole_numbers_are_read_as_programs_write_them():
+    assert {whole_number(text) for text in ("919", "0919", "919.0", "919,00", "9.190000000000000000e+02")} == {919}
+    assert {whole_number(text) for text in ("7.000", "7,000", "7.5", "1e999", "9" * 400, "")} == {None}

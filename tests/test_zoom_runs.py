@@ -158,6 +158,7 @@ def test_a_plan_starts_from_the_widest_shot_of_a_series(zoom, refusal, tmp_path)
         (["--zoom.factors={min: 1, max: 1}"], "only 1×"),
         (["--zoom.factors.max=500"], "limit of 1,000 settings"),
         (["--zoom.scene=wide"], "zoom.scene: 'wide' is not a zoom factor"),
+        (["--zoom.factors.max=2"], "factors has no effect in the mode digital"),
         (["--zoom.mode=camera"], "takes one ISP"),
         (["--zoom.mode=series"], "has no zoom information"),
         (["--zoom.crop=total", "--attack.method=anchored"], "only a zoom run uses these keys"),

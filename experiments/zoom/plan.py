@@ -18,13 +18,6 @@ from experiments.inputs import Inputs, Need, content_key, gather_inputs
 from experiments.parts import build_isp, build_sensor, isp_identity
 from experiments.schema import Config
 
-_SETTINGS_IN_USE = {
-    "digital": {"crop", "pixels", "rho"},
-    "camera": {"factors"},
-    "plan": {"factors"},
-    "series": set[str](),
-}
-
 
 @dataclass(frozen=True)
 class ZoomPlan(BasePlan):
@@ -67,7 +60,7 @@ class ZoomPlan(BasePlan):
             "data": digest(photos, content_key(self.inputs.training), config.data.limit),
             "isps": digest(isp),
             "classifier": digest(list(self.model_keys.values())),
-            "zoom": digest(config.zoom.model_dump(include={"mode", "defence", *_SETTINGS_IN_USE[config.zoom.mode]})),
+            "zoom": digest(config.zoom.model_dump(exclude={"series"})),
             "attack": digest(
                 config.attack.method, getattr(config.attack, config.attack.method).model_dump(), config.victims
             ),

@@ -8,6 +8,12 @@ from datamodules.table import zoom_factor
 from experiments.values import Count, NonNegative, Positive, Section, UserPath, lower_case
 
 MOST_SETTINGS = 1000
+KEYS_IN_USE = {
+    "digital": {"crop", "pixels", "rho", "defence"},
+    "camera": {"factors", "scene"},
+    "plan": {"factors", "scene", "series", "focal_length"},
+    "series": {"series", "focal_length"},
+}
 
 
 def _factor(value: object) -> float:
@@ -76,10 +82,10 @@ class Zoom(Section):
 
     @model_validator(mode="after")
     def _fits_its_mode(self) -> Self:
-        if self.defence and self.mode != "digital":
-            raise ValueError("defence trains on digital zoom, so it needs mode: digital")
-        if self.series and self.mode not in ("plan", "series"):
-            raise ValueError("series is set, so mode must be series or plan")
+        for key, field in type(self).model_fields.items():
+            if key != "mode" and key not in KEYS_IN_USE[self.mode] and getattr(self, key) != field.default:
+                modes = " or ".join(mode for mode, keys in KEYS_IN_USE.items() if key in keys)
+                raise ValueError(f"{key} has no effect in the mode {self.mode}. It needs zoom.mode={modes}")
         return self
 
 
