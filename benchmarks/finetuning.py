@@ -32,7 +32,7 @@ def main(root: str, train_root: str, *types: str) -> None:
         cameras = [Camera(name, isp, own.accelerated()) for own in (plan.classifier, trained.on(plan.classifier))]
         pairs = []
         for scene in plan.inputs.attacked:
-            rgb = cameras[0].capture(plan.source.expose(scene.read()))
+            rgb = cameras[0].capture(plan.source.take(scene))
             before, after = (int(camera.probabilities(rgb).argmax()) == scene.label for camera in cameras)
             pairs.append((before, after))
         rates = [Rate.of(sum(column), len(column)) for column in zip(*pairs, strict=True)]

@@ -13,9 +13,11 @@ from callbacks.optics_figures import draw_figure6, draw_spectra
 from callbacks.outputs import Findings, Outputs
 from callbacks.published import beside_published
 from callbacks.results import write_results
+from callbacks.round_trips import draw_looks
 from callbacks.summary import summarise
 from camprobe.camera import Camera
 from camprobe.cases import Row, Verdict
+from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.rates import Rates
 from camprobe.store import RunStore
 
@@ -51,6 +53,11 @@ class AttackOutputs(Outputs):
         spectra = folder / "figures" / "spectra.png" if captures else None
         if spectra:
             summary |= {"captures": captures, "spectra": draw_spectra(spectra, store, self.cameras, verdicts)}
+        lab = [camera.pipeline for camera in self.cameras if isinstance(camera.pipeline, RoundTripIsp)]
+        summary["round_trips"] = max((isp.known["trips"] for isp in lab), default=0)
+        looks = folder / "figures" / "round_trips.png" if description.facts["method"] == "few_looks" else None
+        if looks:
+            summary["success_by_look"] = draw_looks(looks, store, verdicts, summary["round_trips"])
         selection = store.selection()
         page = {
             "gallery": gallery(every, description.classes, pictures),
@@ -58,6 +65,7 @@ class AttackOutputs(Outputs):
             "left_out": selection and selection.left_out,
             "published": published,
             "spectra": spectra,
+            "looks": looks,
         }
         refused = sum(entry["refused"] for entry in summary["victims"].values())
         return Findings(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from camprobe.classes import Classes
+
 
 @dataclass(frozen=True)
 class Description:
@@ -15,7 +17,7 @@ class Description:
     """
 
     name: str
-    classes: int
+    classes: Classes
     caption: str
     facts: dict[str, Any] = field(default_factory=dict)
     notices: tuple[str, ...] = ()

@@ -7,7 +7,6 @@ import torch
 
 from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
 from camprobe.camera import Camera
-from camprobe.imagenet import class_name
 from camprobe.store import RunStore
 
 
@@ -42,8 +41,8 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
                 ),
             )
             for place, (source, picture, index, sure) in zip(axes[1:], views, strict=True):
-                says = f"{source}\n{short(class_name(index, camera.classifier.classes))} {sure:.0%}"
+                says = f"{source}\n{short(camera.classifier.classes.name(index))} {sure:.0%}"
                 panel(place, picture, says, FOOLED if index == row.target else PLAIN)
         assert row.target is not None
-        label, target = (class_name(index, camera.classifier.classes) for index in (row.label, row.target))
+        label, target = (camera.classifier.classes.name(index) for index in (row.label, row.target))
         figure.suptitle(f"Label: {label}. Target: {target}.", weight="bold")

@@ -9,8 +9,8 @@ from torch import Tensor
 from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, short
 from camprobe.camera import Camera
 from camprobe.cases import Subject, Verdict
+from camprobe.classes import Classes
 from camprobe.frames import Frames
-from camprobe.imagenet import class_name
 from camprobe.store import RunStore
 
 _GAIN = 3  # by which the change after an ISP is magnified
@@ -35,8 +35,8 @@ def best_cases(victims: Mapping[str, Sequence[Verdict]]) -> list[Verdict]:
     return chosen
 
 
-def case_title(verdict: Verdict, subject: Subject, method: str, classes: int) -> str:
-    label, target = (short(class_name(index, classes)) for index in (subject.label, subject.target))
+def case_title(verdict: Verdict, subject: Subject, method: str, classes: Classes) -> str:
+    label, target = (short(classes.name(index)) for index in (subject.label, subject.target))
     return f"Attack on {short(verdict.victim_row.victim)} ({method}): {label} → {target}; {verdict.outcome}"
 
 
@@ -55,6 +55,6 @@ def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verd
     panel(bottom[0], 0.5 + change / (2 * max(own.linf, 1e-9)), f"change in RAW, peak {own.linf:.2%}")
     for camera, row, above, below in zip(cameras, verdict.rows, top[1:], bottom[1:], strict=True):
         picture = shown_picture(camera, subject, example, own.victim)
-        says = f"{short(class_name(row.prediction, classes))} {row.prediction_confidence:.0%}"
+        says = f"{short(classes.name(row.prediction))} {row.prediction_confidence:.0%}"
         panel(above, picture, f"{short(camera.name)}\n{says}", PLAIN if row.prediction == row.label else FOOLED)
         panel(below, 0.5 + _GAIN * (picture - subject.pictures[camera.name] / 255), f"change in RGB ×{_GAIN}")

@@ -10,7 +10,7 @@ from typing import Any
 from torch import Tensor
 
 from camprobe.cases import Row, Verdict, unaffected
-from camprobe.imagenet import class_name
+from camprobe.classes import Classes
 from camprobe.photos import to_photo
 
 MOST_PICTURED = 48  # cases; each adds about 100 kB to the page
@@ -18,7 +18,7 @@ MOST_PICTURED = 48  # cases; each adds about 100 kB to the page
 
 def gallery(
     verdicts: Iterable[Verdict],
-    classes: int,
+    classes: Classes,
     pictures: Callable[[Verdict], list[tuple[Tensor, Tensor]]],
     setting: Callable[[Any], str] | None = None,
 ) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def gallery(
     def view(row: Row) -> list[object]:
         changed = row.prediction != row.label if row.target is None else not unaffected(row)
         confidences = round(row.prediction_confidence, 3), round(row.clean_confidence, 3)
-        return [row.camera, class_name(row.prediction, classes), *confidences, changed]
+        return [row.camera, classes.name(row.prediction), *confidences, changed]
 
     for verdict in (verdict for turn in zip_longest(*groups.values()) for verdict in turn if verdict):
         own = verdict.victim_row
@@ -45,7 +45,7 @@ def gallery(
             if setting
             else "misclassified"
             if own.target is None
-            else f"→ {class_name(own.target, classes)}"
+            else f"→ {classes.name(own.target)}"
         )
         pairs = pictures(verdict) if len(cases) < MOST_PICTURED else []
         cases.append(
@@ -54,7 +54,7 @@ def gallery(
                 "victim": own.victim,
                 "outcome": verdict.outcome,
                 "status": own.status,
-                "label": class_name(own.label, classes),
+                "label": classes.name(own.label),
                 "aim": aim,
                 "example": own.example,
                 "views": list(map(view, verdict.rows)),

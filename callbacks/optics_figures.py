@@ -14,7 +14,6 @@ from callbacks.plotting import FOOLED, PLAIN, drawing, panel, short
 from camprobe.camera import Camera
 from camprobe.cases import Verdict
 from camprobe.frames import Frames
-from camprobe.imagenet import class_name
 from camprobe.optics.simulated import SimulatedRig
 from camprobe.store import RunStore
 
@@ -38,7 +37,7 @@ def draw_figure6(
                 axes.set_axis_off()
             panel(top[0], example.signal[0], "on the display")
             for camera, row, axes in zip(cameras, verdict.rows, top[1:], strict=False):
-                name = short(class_name(row.prediction, classes))
+                name = short(classes.name(row.prediction))
                 says = f"{short(camera.name)}\n{name} {row.prediction_confidence:.0%}"
                 panel(
                     axes,
@@ -75,7 +74,11 @@ def draw_spectra(
                 image = verdict.victim_row.image
                 subject, example = store.subject(image), store.attempt(image, victim).example
                 powers.append(_power((example.signal - subject.frames.signal)[0]))
-                if len(apart) < 8 and len(cameras) > 1:
+                if (
+                    len(apart) < 8
+                    and len(cameras) > 1
+                    and all(c.proxy or isinstance(c.pipeline, SimulatedRig) for c in cameras)
+                ):
                     pair = sorted(cameras, key=lambda camera: camera.name != victim)[:2]
                     first, second = (_expected(each, example) - _expected(each, subject.frames) for each in pair)
                     apart.append([_power(first - second), _power(first) + _power(second)])

@@ -32,7 +32,9 @@ def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
 
 
 def panel(axes: Axes, rgb: Tensor, title: str, colour: str = PLAIN) -> None:
-    axes.imshow(to_photo(rgb.expand(3, -1, -1)))
+    photo = to_photo(rgb.expand(3, -1, -1))
+    photo.thumbnail((640, 640))
+    axes.imshow(photo)
     axes.set_title(title, color=colour, fontsize=9)
     axes.set_axis_off()
 

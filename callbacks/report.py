@@ -12,7 +12,6 @@ from PIL import Image
 from callbacks.description import Description
 from callbacks.gallery import MOST_PICTURED
 from camprobe.files import write_atomic
-from camprobe.imagenet import class_name
 
 
 def write_report(path: Path, template: str, description: Description, page: Mapping[str, Any]) -> None:
@@ -22,7 +21,7 @@ def write_report(path: Path, template: str, description: Description, page: Mapp
         page,
         description=description,
         most_pictured=MOST_PICTURED,
-        name_of=lambda index: class_name(index, description.classes),
+        name_of=lambda index: description.classes.name(index),
         embedded=_embedded,
     )
     write_atomic(path, text)

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from camprobe.camera import Camera, Cost, modules_of
 from camprobe.cases import Attempt, Status, Subject
 from camprobe.frames import Frames
 from camprobe.hashing import tensor_digest
+from camprobe.store import RunStore
 
 
 class Attacker:
@@ -39,19 +40,33 @@ class Attacker:
     # Lightning's test loops run in inference mode, which `enable_grad` alone does not undo.
     @torch.inference_mode(False)
     @torch.enable_grad()
-    def __call__(self, subjects: Sequence[Subject], victim: str) -> list[Attempt]:
-        """Attack subjects of one layout. The cost is shared evenly among them."""
+    def __call__(self, subjects: Sequence[Subject], victim: str, store: RunStore | None = None) -> list[Attempt]:
+        """Attack subjects of one layout. The cost is shared evenly among them.
+
+        A `store` keeps the memory and the cost of an attack that has to wait.
+        """
         self._copies = self._copies or accelerated(self.cameras)
         cost = Cost()
         cameras = {camera.name: replace(camera, cost=cost) for camera in self._copies}
         problem = pose(subjects, cameras, victim, self.epsilon, self.camera_specific, self.batch_size)
+        memories = [store.memory(subject.image, victim) if store else {} for subject in subjects]
+        earlier = [Cost.of(memory.pop("cost")) if "cost" in memory else Cost() for memory in memories]
+        problem = replace(problem, memory=tuple(memories))
         networks = modules_of(self._copies)
         before = _fingerprint(networks)
         started = time.perf_counter()
-        signal = self.attack(problem)
+        try:
+            signal = self.attack(problem)
+        finally:
+            cost.seconds = time.perf_counter() - started
+            costs = [own + cost.share(index, len(subjects)) for index, own in enumerate(earlier)]
+            for subject, memory, own in zip(subjects, memories, costs, strict=True):
+                if store and memory:
+                    store.save_memory(
+                        subject.image, victim, memory | {"cost": torch.tensor(astuple(own), dtype=torch.float64)}
+                    )
         well_formed = isinstance(signal, Tensor) and signal.shape == problem.frames.signal.shape
         signal = signal.detach().float().cpu() if well_formed else signal
-        cost.seconds = time.perf_counter() - started
         changed = _fingerprint(networks) != before
         if changed:
             self._copies = []
@@ -64,7 +79,7 @@ class Attacker:
             )
             promises = self._promises(example, subject.label) if self.record_promises and not changed else {}
             status = "model_changed" if changed else status
-            attempts.append(Attempt(example, status, cost.share(index, len(subjects)), promises))
+            attempts.append(Attempt(example, status, costs[index], promises))
         return attempts
 
     @torch.no_grad()
@@ -109,6 +124,7 @@ def pose(
         epsilon=budgets(frames, [epsilon] * len(frames)),
         seeds=torch.tensor(seeds, device=device),
         batch_size=batch_size,
+        memory=tuple({} for _ in subjects),
     )
 
 

@@ -22,6 +22,11 @@ class Cost:
     forward_passes: int = 0
     backward_passes: int = 0
 
+    @classmethod
+    def of(cls, values: Tensor) -> "Cost":
+        seconds, *counts = values.tolist()
+        return cls(seconds, *map(int, counts))
+
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
@@ -43,8 +48,9 @@ class Camera:
 
     def capture(self, frames: Frames) -> Tensor:
         """Round to counts and run the real pipeline: B×3×H×W in [0, 1], with no gradient."""
+        rgb = self.pipeline.run(frames)
         self.cost.isp_queries += len(frames)
-        return frames.upright(self.pipeline.develop(frames.active()))
+        return frames.upright(rgb)
 
     def picture(self, frames: Frames) -> Tensor:
         """Return `capture` at the classifier's input size, on its device."""
@@ -52,7 +58,7 @@ class Camera:
 
     def surrogate(self, frames: Frames) -> Tensor:
         """Approximate `capture` differentiably, with no query."""
-        return frames.upright((self.proxy or self.pipeline.estimate)(frames.active()))
+        return frames.upright(self.pipeline.view.apply((self.proxy or self.pipeline.estimate)(frames.active())))
 
     def classify(self, rgb: Tensor) -> Tensor:
         """Return the logits for developed pictures."""
@@ -77,6 +83,10 @@ class Sighting:
 
     pictures: Tensor
     probabilities: Tensor
+
+    def of(self, row: int) -> "Sighting":
+        """Return the captures of one frame, without the batch axis."""
+        return Sighting(self.pictures[:, row], self.probabilities[:, row])
 
 
 def observe(cameras: Sequence[Camera], frames: Frames, seeds: Sequence[int], *occasion: object) -> dict[str, Sighting]:

@@ -1,5 +1,6 @@
 """The records that pass between the stages: subject, attempt and result row."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from camprobe.camera import Cost
 from camprobe.files import safe_name
-from camprobe.frames import Frames
+from camprobe.frames import Frames, batch_rows
 
 # Why the judge refused an attempt, or "ok".
 Status = Literal["ok", "over_budget", "not_finite", "wrong_shape", "model_changed"]
@@ -144,3 +145,9 @@ def clean_path(image: str, suffix: str) -> str:
 def example_path(image: str, victim: str, suffix: str) -> str:
     """Where a run folder keeps an image's attacked frame."""
     return f"examples/{safe_name(victim)}/{safe_name(image)}{suffix}"
+
+
+def in_batches(subjects: Sequence[Subject], most: int) -> Iterator[list[Subject]]:
+    """Group subjects by layout, up to `most` at a time, and fewer where frames are large."""
+    for rows in batch_rows([subject.frames for subject in subjects], most):
+        yield [subjects[row] for row in rows]

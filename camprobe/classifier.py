@@ -1,7 +1,7 @@
 """A classifier together with the preprocessing of its weights."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ from timm.models import group_parameters
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
+from camprobe.classes import Classes
+from camprobe.errors import InputError, describe
 from camprobe.models import load_model
 from camprobe.raw.color import apply_matrix
 
@@ -20,7 +22,7 @@ class Classifier(nn.Module):
     """Takes B×3×H×W RGB in [0, 1] at any size and returns logits.
 
     It holds a frozen copy of `model`, always in eval mode. Fine-tuning may put an affine `colour_map`,
-    3×4, in front of it.
+    3×4, in front of it. With `bgr` the model gets blue first, and `mean` and `std` are in that order.
     """
 
     colour_map: Tensor | None
@@ -34,20 +36,35 @@ class Classifier(nn.Module):
         mean: tuple[float, ...] = (0.485, 0.456, 0.406),
         std: tuple[float, ...] = (0.229, 0.224, 0.225),
         interpolation: str = "bilinear",
+        *,
+        bgr: bool = False,
+        names: Sequence[str] = (),
     ) -> None:
         super().__init__()
         self.model = copy.deepcopy(model).requires_grad_(False)
         self.size = size
+        self.bgr = bgr
         self.interpolation = interpolation
         self.register_buffer("mean", torch.tensor(mean).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, 3, 1, 1))
         self.register_buffer("colour_map", None)
         self.eval()
-        with torch.no_grad():
-            output = self.model(torch.zeros(1, 3, *size))
-        self.classes = output.shape[1]
+        try:
+            with torch.no_grad():
+                output = self.model(torch.zeros(2, 3, *size))
+        except Exception as error:  # The user's own network can fail in any way.
+            raise InputError(
+                f"classifier: the model fails on 3×{size[0]}×{size[1]} input ({describe(error)})."
+            ) from error
+        if not isinstance(output, Tensor) or output.ndim != 2 or output.shape[1] < 2:
+            raise InputError("classifier: the model must return one tensor of B×K logits, for two classes or more.")
+        if names and len(names) != output.shape[1]:
+            raise InputError(
+                f"classifier.class_names has {len(names)} names, but the model has {output.shape[1]} classes."
+            )
+        self.classes = Classes(output.shape[1], tuple(names))
         # A softmax at the end would flatten every gradient, and be applied twice to the confidence.
-        self.ends_in_softmax = bool((output >= 0).all() and abs(output.sum() - 1) < 1e-4)
+        self.ends_in_softmax = bool((output >= 0).all() and abs(output[0].sum() - 1) < 1e-4)
 
     def train(self, mode: bool = True) -> Self:
         """Stay in eval mode whatever a parent module does, so BatchNorm statistics never move."""
@@ -63,7 +80,7 @@ class Classifier(nn.Module):
         rgb = self.resize(rgb)
         if self.colour_map is not None:
             rgb = apply_matrix(self.colour_map[:, :3], rgb) + self.colour_map[:, 3, None, None]
-        normalised = (rgb - self.mean) / self.std
+        normalised = ((rgb.flip(1) if self.bgr else rgb) - self.mean) / self.std
         output = self.model(normalised.contiguous(memory_format=torch.channels_last)).float()
         return (output + 1e-30).log() if self.ends_in_softmax else output
 
@@ -106,8 +123,10 @@ class Classifier(nn.Module):
         return fast.requires_grad_(False).to(memory_format=torch.channels_last)
 
 
-def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None) -> Classifier:
-    """Load a timm model by name and weight tag, or `torchvision/alexnet` or `torchvision/googlenet`."""
-    model, data = load_model(name, checkpoint, classes)
-    interpolation = "bilinear" if data["interpolation"] == "bilinear" else "bicubic"
-    return Classifier(model, tuple(data["input_size"][1:]), data["mean"], data["std"], interpolation)
+def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None, **own: Any) -> Classifier:
+    """Load a timm model by name and weight tag, `torchvision/alexnet`, `torchvision/googlenet`, or `file.py:factory`.
+
+    `own` are arguments of `Classifier` that replace what the weights say. A factory needs `size`, `mean` and `std`.
+    """
+    model, preprocessing = load_model(name, checkpoint, classes)
+    return Classifier(model, **preprocessing | own)

@@ -12,6 +12,9 @@ from camprobe.camera import Camera
 from camprobe.files import read_tensors, write_tensors
 from camprobe.frames import Source
 from camprobe.photos import Scene, fit, to_bytes
+from camprobe.raw.bilinear import plain_picture
+from camprobe.raw.frame import Raw
+from camprobe.raw.source import is_raw
 from camprobe.waiting import Postponed
 
 
@@ -38,9 +41,11 @@ class DevelopedBatch:
 def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], source: Source, seed: int) -> None:
     """Store one photo as every camera sees it. With no label it takes the classifier's own prediction."""
     classifier = cameras[0].classifier
-    photo, device = scene.read(), classifier.device
-    frames = source.expose(photo, seed)
-    original = fit(photo, source.size)
+    frames, device = source.take(scene, seed), classifier.device
+    if isinstance(frames, Raw) and (is_raw(scene.path) or scene.region):
+        original = classifier.resize(plain_picture(frames))[0]
+    else:
+        original = fit(scene.read(), (frames.signal.shape[-2], frames.signal.shape[-1]))
     teacher = cameras[0].probabilities(original[None].to(device))[0].cpu()
     developed = []
     with Postponed() as postponed:

@@ -1,14 +1,17 @@
 """What an attack perturbs: RAW frames, or pictures on a display."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self
 
 import torch
-from PIL import Image
 from torch import Tensor
 
+from camprobe.photos import Scene
+
+_MOST_BATCH_VALUES = 4_000_000
 Rows = Tensor | slice | list[int]
 
 
@@ -35,9 +38,11 @@ class Frames(ABC):
     def __len__(self) -> int:
         return len(self.infos)
 
+    def indices(self, rows: Rows) -> list[int]:
+        return torch.arange(len(self))[rows.cpu() if isinstance(rows, Tensor) else rows].tolist()
+
     def __getitem__(self, rows: Rows) -> Self:
-        indices = torch.arange(len(self))[rows.cpu() if isinstance(rows, Tensor) else rows].tolist()
-        return type(self)(self.signal[rows], tuple(self.infos[index] for index in indices))
+        return type(self)(self.signal[rows], tuple(self.infos[index] for index in self.indices(rows)))
 
     def with_signal(self, signal: Tensor) -> Self:
         return replace(self, signal=signal)
@@ -64,22 +69,36 @@ class Frames(ABC):
         return self
 
     def upright(self, rgb: Tensor) -> Tensor:
-        """Turn pictures developed from these frames the right way up."""
+        """Turn pictures developed from these frames the right way up, and cut out any box to classify."""
         return rgb
 
     def taken(self, seeds: Sequence[int], *occasion: object) -> Self:
         """Return the frames for a capture whose noise, where it has any, depends on these values alone."""
         return self
 
+    def movable(self) -> Tensor | float:
+        """Return 1 where an attack may change the signal, and 0 elsewhere."""
+        return 1.0
+
     def step_scale(self) -> Tensor | float:
         """Return the change in each pixel that shows as much as a change of 1 does at mid-grey."""
         return 1.0
 
 
+def batch_rows(frames: Sequence[Frames], most: int) -> Iterator[list[int]]:
+    """Yield the indices of frames that can be stacked: one layout, at most `most`, and a bounded number of pixels."""
+    by_layout = defaultdict(list)
+    for row, frame in enumerate(frames):
+        by_layout[frame.layout].append(row)
+    for rows in by_layout.values():
+        size = max(1, min(most, _MOST_BATCH_VALUES // frames[rows[0]].signal.numel()))
+        yield from (rows[first : first + size] for first in range(0, len(rows), size))
+
+
 class Source(Protocol):
-    """A sensor or a display."""
+    """Makes a batch of one from a scene whose file has one of `suffixes`."""
 
     @property
-    def size(self) -> tuple[int, int]: ...
+    def suffixes(self) -> frozenset[str]: ...
 
-    def expose(self, photo: Image.Image, seed: int = 0) -> Frames: ...
+    def take(self, scene: Scene, seed: int = 0) -> Frames: ...

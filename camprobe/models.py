@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from camprobe.errors import InputError, describe, suggestion
+from camprobe.plugins import load_function
 
 # The zoom paper's models that timm lacks, built as their ImageNet weights expect.
 _TORCHVISION: dict[str, dict[str, bool]] = {
@@ -21,7 +22,9 @@ _TORCHVISION: dict[str, dict[str, bool]] = {
 
 
 def load_model(name: str, checkpoint: Path | None, classes: int | None) -> tuple[nn.Module, dict[str, Any]]:
-    """Return the network, and its weights' preprocessing in timm's terms."""
+    """Return the network, and its weights' preprocessing as arguments of `Classifier`."""
+    if ".py:" in name.lower():
+        return _from_factory(name, checkpoint), {}
     if checkpoint is None and classes is not None:
         raise InputError("classifier.classes needs classifier.checkpoint: a new head would be random.")
     return (_from_torchvision if name in _TORCHVISION else _from_timm)(name, checkpoint, classes)
@@ -42,7 +45,27 @@ def _from_timm(name: str, checkpoint: Path | None, classes: int | None) -> tuple
         model = timm.create_model(name, pretrained=checkpoint is None, num_classes=classes)
     if checkpoint is not None:
         _load_into(model, read_weights(checkpoint), name, checkpoint)
-    return model, timm.data.resolve_model_data_config(model)
+    data = timm.data.resolve_model_data_config(model)
+    interpolation = "bilinear" if data["interpolation"] == "bilinear" else "bicubic"
+    return model, {
+        "size": tuple(data["input_size"][1:]),
+        "mean": data["mean"],
+        "std": data["std"],
+        "interpolation": interpolation,
+    }
+
+
+def _from_factory(reference: str, checkpoint: Path | None) -> nn.Module:
+    factory = load_function(reference)
+    try:
+        model = factory()
+    except Exception as error:
+        raise InputError(f"classifier.factory: {reference} raised {describe(error)}") from error
+    if not isinstance(model, nn.Module):
+        raise InputError(f"classifier.factory: {reference} returned {type(model).__name__}, not a torch.nn.Module.")
+    if checkpoint is not None:
+        _load_into(model, read_weights(checkpoint), reference, checkpoint)
+    return model
 
 
 def _from_torchvision(name: str, checkpoint: Path | None, classes: int | None) -> tuple[nn.Module, dict[str, Any]]:
@@ -57,9 +80,8 @@ def _from_torchvision(name: str, checkpoint: Path | None, classes: int | None) -
     # GoogLeNet's auxiliary heads serve only its training.
     _load_into(model, {key: value for key, value in weights.items() if not key.startswith("aux")}, name, checkpoint)
     preset = published.transforms()
-    size = (3, *preset.crop_size * 2)
     return model, {
-        "input_size": size,
+        "size": tuple(preset.crop_size * 2),
         "mean": preset.mean,
         "std": preset.std,
         "interpolation": preset.interpolation.value,

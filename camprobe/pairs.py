@@ -1,7 +1,7 @@
 """What a proxy learns from: frames with a real pipeline's output, kept on disk and read in crops."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,10 @@ class PairFile:
 
     def write(self, frames: Frames, rgb: Tensor) -> None:
         """Record one frame, without margins, and what `Pipeline.develop` gave for it."""
+        if isinstance(frames, Raw):  # From the first red pixel on, so that crops of any Bayer order share a batch.
+            down, across = frames.red_corner
+            frames = Raw(frames.signal[..., down:, across:], (replace(frames.infos[0], cfa="RGGB"),))
+            rgb = rgb[..., down:, across:]
         levels = (rgb[0] * 65535).round().cpu().numpy().astype(np.uint16)
         arrays = {"rgb": levels if (levels % 257).any() else (levels // 257).astype(np.uint8)}
         if isinstance(frames, Raw):
@@ -57,6 +61,11 @@ class PairFile:
         header = json.dumps({"format": FORMAT, "info": asdict(frames.infos[0])})
         packed = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
         write_atomic(self.path, safetensors.numpy.save(packed, {"camprobe": header}))
+
+    @property
+    def shorter_side(self) -> int:
+        with safe_open(self.path, "np") as file:
+            return min(file.get_slice("rgb").get_shape()[1:])
 
     def read(self, side: int | None = None, position: tuple[float, ...] = (0, 0)) -> Pairs:
         """Read the whole pair, or a square of an even `side` at a `position` given as two fractions.
@@ -72,12 +81,11 @@ class PairFile:
             size = file.get_slice("counts").get_shape()
             rows, columns = (_span(whole, side, at) for whole, at in zip(size, position, strict=True))
             counts, rgb = file.get_slice("counts")[rows, columns], file.get_slice("rgb")[:, rows, columns]
-            context = spread_context(torch.from_numpy(file.get_tensor("context")), size)
-        cell_rows, cell_columns = (slice(part.start // 2, (part.stop + 1) // 2) for part in (rows, columns))
+            context = spread_context(torch.from_numpy(file.get_tensor("context")), size, (rows, columns))
         return Pairs(
             Raw.from_counts(counts, RawInfo.from_plain(header["info"])),
             _fractions(rgb),
-            context[..., cell_rows, cell_columns],
+            context,
         )
 
 

@@ -25,7 +25,8 @@ register_heif_opener()
 class Scene:
     """A photo with its class, and the class to aim at, where these are known.
 
-    `box` (left, top, right, bottom, as fractions of the photo) chooses a part of it.
+    `box` (left, top, right, bottom, as fractions of the photo) chooses a part of it. `region`, in pixels or
+    fractions, is the part of the developed picture that the classifier gets. `path` may be a RAW file too.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Scene:
     label: int | None = None
     target: int | None = None
     box: tuple[float, float, float, float] | None = None
+    region: tuple[float, float, float, float] | None = None
 
     def read(self) -> Image.Image:
         photo = read_photo(self.path)

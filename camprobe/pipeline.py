@@ -3,7 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import torch
 from torch import Tensor
+
+from camprobe.frames import Frames
+from camprobe.view import View
 
 
 class Pipeline(ABC):
@@ -19,3 +23,18 @@ class Pipeline(ABC):
     def captures(self) -> int | None:
         """How many fresh captures of a frame decide about it; nothing if every capture is the same."""
         return None
+
+    @property
+    def view(self) -> View:
+        """How its output lies on the frame."""
+        return View()
+
+    def run(self, frames: Any) -> Tensor:
+        """`develop` frames as they are stored."""
+        return self.develop(frames.rounded().active())
+
+    @torch.no_grad()
+    def pair(self, frames: Frames) -> tuple[Frames, Tensor]:
+        """Return what a proxy learns from: the active frames, and the real pictures laid back onto them."""
+        rgb, active = self.run(frames), frames.rounded().active()
+        return active, rgb if self.view == View() else self.view.undo(rgb, self.estimate(active))

@@ -1,5 +1,7 @@
 """The differentiable stand-in for a black-box ISP (section 3.1): bilinear demosaicing, then a U-Net."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from segmentation_models_pytorch.base import SegmentationHead, SegmentationModel
@@ -9,9 +11,11 @@ from torch import Tensor, nn
 from camprobe.raw.bilinear import bilinear, pad_to_even
 from camprobe.raw.color import encode_srgb
 from camprobe.raw.frame import Raw
+from camprobe.raw.tiles import Window, in_tiles, is_tiled
 
 _CELL_CHANNELS = 4 * 4 + 3  # RGB and the mosaic at a cell's four pixels, then `tone_context`
 _CONTEXT_GRID = 8
+_REACH = 48  # pixels; the U-Net sees no further
 
 
 def tone_context(raw: Raw) -> Tensor:
@@ -28,9 +32,14 @@ def tone_context(raw: Raw) -> Tensor:
     return torch.cat([mean.mean((2, 3), keepdim=True).expand_as(mean), mean, 3 * contrast], 1)
 
 
-def spread_context(context: Tensor, size: tuple[int, ...]) -> Tensor:
-    """Resample `tone_context` to one value per Bayer cell of a frame of `size` pixels."""
-    return F.interpolate(context, ((size[0] + 1) // 2, (size[1] + 1) // 2), mode="bilinear")
+def spread_context(context: Tensor, size: tuple[int, ...], window: Window) -> Tensor:
+    """Resample `tone_context` to one value per Bayer cell of a window in a frame of `size` pixels."""
+    y, x = (
+        (torch.arange(part.start, part.stop, 2, device=context.device) + 1) / side * 2 - 1
+        for part, side in zip(window, size, strict=True)
+    )
+    grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).expand(len(context), -1, -1, -1)
+    return F.grid_sample(context, grid, padding_mode="border", align_corners=False)
 
 
 class _Encoder(nn.Module):
@@ -99,9 +108,20 @@ class Proxy(CellNetwork):
 
     def forward(self, raw: Raw, context: Tensor | None = None) -> Tensor:
         """Return B×3×H×W. For a crop, pass its part of the whole frame's `spread_context`."""
+        down, across = raw.red_corner
+        if down or across:
+            # It learns on RGGB cells alone; a reflected row or column makes any frame one.
+            infos = tuple(replace(info, cfa="RGGB") for info in raw.infos)
+            return self(Raw(F.pad(raw.signal, (across, 0, down, 0), "reflect"), infos))[..., down:, across:]
+        if context is not None:
+            return self._develop(raw, context)
+        tones, size = tone_context(raw), raw.signal.shape[-2:]
+        if is_tiled(raw):
+            tones = tones.detach()
+        return in_tiles(lambda part, window: self._develop(part, spread_context(tones, size, window)), raw, _REACH)
+
+    def _develop(self, raw: Raw, context: Tensor) -> Tensor:
         height, width = raw.signal.shape[-2:]
-        if context is None:
-            context = spread_context(tone_context(raw), (height, width))
         base = bilinear(raw)
         pixels = pad_to_even(torch.cat([base, encode_srgb(raw.signal)], 1))
         return base + self.correct(torch.cat([F.pixel_unshuffle(pixels, 2), context], 1))[..., :height, :width]

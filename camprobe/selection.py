@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from camprobe.camera import Camera, observe
+from camprobe.camera import Camera, Sighting, observe
 from camprobe.cases import Subject
 from camprobe.errors import InputError
-from camprobe.frames import Frames, Source
+from camprobe.frames import Frames, Source, batch_rows
 from camprobe.hashing import random_other_class, seed_for
 from camprobe.photos import Scene, to_bytes
 from camprobe.waiting import Postponed
@@ -63,9 +63,14 @@ def select(
     remaining, postponed, asked = iter(scenes), Postponed(), 0
     while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
         seeds = [seed_for(seed, scene.name) for scene in batch]
-        frames = Frames.stack([source.expose(scene.read(), own) for scene, own in zip(batch, seeds, strict=True)])
-        with postponed.step():
-            seen = observe(cameras, frames, seeds, "clean")
+        frames = [source.take(scene, own) for scene, own in zip(batch, seeds, strict=True)]
+        seen: dict[int, dict[str, Sighting]] = {}
+        for rows in batch_rows(frames, batch_size):
+            with postponed.step():
+                together = observe(
+                    cameras, Frames.stack([frames[row] for row in rows]), [seeds[row] for row in rows], "clean"
+                )
+                seen |= {row: {name: own.of(place) for name, own in together.items()} for place, row in enumerate(rows)}
         if postponed:
             # Nothing can be decided yet, so ask for as many more as will probably do.
             asked += len(batch)
@@ -75,19 +80,19 @@ def select(
         for index, scene in enumerate(batch):
             if len(selection.attacked) == limit:
                 break
-            clean = {name: sighting.probabilities[:, index].mean(0) for name, sighting in seen.items()}
+            clean = {name: sighting.probabilities.mean(0) for name, sighting in seen[index].items()}
             label = int(clean[cameras[0].name].argmax()) if scene.label is None else scene.label
-            said = {name: sighting.probabilities[:, index].argmax(1).tolist() for name, sighting in seen.items()}
+            said = {name: sighting.probabilities.argmax(1).tolist() for name, sighting in seen[index].items()}
             predictions = {name: next((each for each in own if each != label), label) for name, own in said.items()}
             if set(predictions.values()) != {label}:
                 selection.left_out.append(LeftOut(scene.name, label, predictions))
                 continue
             target = scene.target
             if target is None or target == label:
-                target = random_other_class(label, classifier.classes, seeds[index], "target")
+                target = random_other_class(label, classifier.classes.count, seeds[index], "target")
             selection.attacked.append(scene.name)
-            own = {name: to_bytes(sighting.pictures[:, index].mean(0)) for name, sighting in seen.items()}
-            yield Subject(scene.name, label, target, seeds[index], frames[[index]], clean, own)
+            own = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}
+            yield Subject(scene.name, label, target, seeds[index], frames[index], clean, own)
         if selection.seen >= 5 * _FEWEST_TO_DOUBT:
             _check_labels(selection, cameras)
     postponed.finish()

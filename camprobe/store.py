@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from torch import Tensor
+
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
 from camprobe.files import read_json, read_tensors, safe_name, write_atomic, write_json, write_tensors
@@ -104,6 +106,14 @@ class RunStore(Records):
         example = self._read(example_path(image, victim, self.suffix))
         return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content))
 
+    def memory(self, image: str, victim: str) -> dict[str, Tensor]:
+        path = self.case_record(image, victim, "memory").with_suffix(".safetensors")
+        return read_tensors(path) if path.exists() else {}
+
+    def save_memory(self, image: str, victim: str, memory: dict[str, Tensor]) -> None:
+        tensors = {key: value.detach().cpu().contiguous().clone() for key, value in memory.items()}
+        write_tensors(self.case_record(image, victim, "memory").with_suffix(".safetensors"), tensors)
+
     def promises(self, image: str, victim: str) -> dict[str, tuple[int, float]]:
         return _promises(read_json(self.case_record(image, victim, "attack")))
 
@@ -113,6 +123,8 @@ class RunStore(Records):
     def _save(self, relative: str, frames: Frames) -> None:
         if isinstance(frames, Raw):
             write_atomic(self.folder / relative, encode_dng(frames.counts()[0], frames.infos[0]))
+            if dump := frames.infos[0].dump:
+                write_atomic((self.folder / relative).with_suffix(dump.suffix), dump.pack(frames.counts()[0]))
         else:
             write_atomic(self.folder / relative, encode_png(to_photo(frames.signal[0])))
 

@@ -14,13 +14,14 @@ from camprobe.store import MARKER
 class PhotoFolder:
     """`names` are the photos' paths relative to `root`, sorted."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, suffixes: frozenset[str] = SUFFIXES) -> None:
         if not root.is_dir():
             raise InputError(f"The folder {root} does not exist." if not root.exists() else f"{root} is not a folder.")
         self.root = root
-        self.names = _list_photos(root)
+        self.names = _list_photos(root, suffixes)
         if not self.names:
-            raise InputError(f"The folder {root} holds no photos ({', '.join(sorted(SUFFIXES))}).")
+            dumps = " For headerless dumps, set data.raw." if suffixes != SUFFIXES else ""
+            raise InputError(f"The folder {root} holds no photos ({', '.join(sorted(suffixes))}).{dumps}")
         if garbled := [name for name in self.names if name != name.encode(errors="replace").decode()]:
             raise InputError(
                 f"The name of {garbled[0]!a} in {root} is not UTF-8, so no table could hold it. Rename it."
@@ -43,8 +44,8 @@ class PhotoFolder:
         return spellings
 
 
-def _list_photos(root: Path) -> list[str]:
-    """Hidden files, archive leftovers and camprobe's own run folders are not data."""
+def _list_photos(root: Path, suffixes: frozenset[str]) -> list[str]:
+    """Hidden files, archive leftovers and camprobe's own run folders are not data, nor is a RAW file's JPEG twin."""
     names = []
     for folder, folders, files in os.walk(root, followlinks=True):
         here = Path(folder)
@@ -55,7 +56,9 @@ def _list_photos(root: Path) -> list[str]:
             and not (here / name / MARKER).exists()
             and not here.resolve().is_relative_to((here / name).resolve())
         ]
-        photos = (name for name in files if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES)
+        found = [name for name in files if not name.startswith(".") and Path(name).suffix.lower() in suffixes]
+        raws = {Path(name).stem for name in found if Path(name).suffix.lower() not in SUFFIXES}
+        photos = (name for name in found if Path(name).stem not in raws or Path(name).suffix.lower() not in SUFFIXES)
         names += [(here / name).relative_to(root).as_posix() for name in photos]
     return sorted(names)
 

@@ -11,9 +11,11 @@ from camprobe.hashing import generator
 from camprobe.pairs import PairBatch, PairFile, Pairs
 from datamodules.sharding import batch_loader, own_share
 
+_HELD_OUT = 672, (0.5, 0.5)  # of a larger frame, the centre
+
 
 class PairDataModule(LightningDataModule):
-    """One epoch of `steps` batches of random crops, and whole held-out frames.
+    """One epoch of `steps` batches of random crops, and held-out frames.
 
     A step's crops depend on the seed alone and are split among the ranks, so more devices train the
     same proxy. With `with_clean`, half of each batch is the clean frames of the other half.
@@ -40,19 +42,22 @@ class PairDataModule(LightningDataModule):
         self.seed = seed
 
     def train_dataloader(self) -> DataLoader[Any]:
+        files = {file for own in self.train for file in (own, own.clean or own)}
+        crop = min(self.crop, *(file.shorter_side // 2 * 2 for file in files))
+
         def make(step: int) -> PairBatch:
             draws = torch.rand(self.draws, 3, generator=generator(self.seed, "crops", step)).tolist()
             picks = [(self.train[int(pick * len(self.train))], (y, x)) for pick, y, x in own_share(self, draws)]
-            pairs = Pairs.stack([file.read(self.crop, at) for file, at in picks])
+            pairs = Pairs.stack([file.read(crop, at) for file, at in picks])
             if not self.with_clean:
                 return PairBatch(pairs)
-            return PairBatch(pairs, Pairs.stack([(file.clean or file).read(self.crop, at) for file, at in picks]))
+            return PairBatch(pairs, Pairs.stack([(file.clean or file).read(crop, at) for file, at in picks]))
 
         return batch_loader(make, self.steps)
 
     def val_dataloader(self) -> DataLoader[Any]:
         def make(index: int) -> PairBatch:
             file = self.held_out[index]
-            return PairBatch(file.read(), file.clean.read() if file.clean else None)
+            return PairBatch(file.read(*_HELD_OUT), file.clean.read(*_HELD_OUT) if file.clean else None)
 
         return batch_loader(make, len(self.held_out))

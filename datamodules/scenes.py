@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from camprobe import imagenet
+from camprobe.classes import IMAGENET, Classes
 from camprobe.errors import InputError
-from camprobe.photos import Scene
+from camprobe.photos import SUFFIXES, Scene
 from datamodules.folder import PhotoFolder
-from datamodules.table import read_table, whole_number
+from datamodules.table import decimal, read_table, whole_number
 
 MODEL_LABELLED = "model-labelled"
 _WORDNET_ID = re.compile(r"(?<![a-z0-9])n\d{8}(?!\d)", re.IGNORECASE)
@@ -23,9 +23,14 @@ class SceneSet:
     label_source: str
 
 
-def find_scenes(root: Path, labels: Path | Literal["model"] | None = None, classes: int = 1000) -> SceneSet:
+def find_scenes(
+    root: Path,
+    labels: Path | Literal["model"] | None = None,
+    classes: Classes = IMAGENET,
+    suffixes: frozenset[str] = SUFFIXES,
+) -> SceneSet:
     """List the photos under `root`. With `labels="model"`, or where none are found, they stay unlabelled."""
-    folder = PhotoFolder(root)
+    folder = PhotoFolder(root, suffixes)
     names = folder.names
     if labels is None:
         labels = next((path for path in sorted(root.iterdir()) if path.name.lower() == "labels.csv"), None)
@@ -40,10 +45,10 @@ def find_scenes(root: Path, labels: Path | Literal["model"] | None = None, class
     return SceneSet(tuple(Scene(name, root / name) for name in names), MODEL_LABELLED)
 
 
-def _folder_class(name: str, classes: int) -> str | None:
+def _folder_class(name: str, classes: Classes) -> str | None:
     """Return the outermost folder whose name could be a class."""
     for folder in name.split("/")[:-1]:
-        named = classes == imagenet.CLASSES and imagenet.find_classes(folder)
+        named = classes.find(folder)
         if match := _WORDNET_ID.search(folder):
             return match[0]
         if folder.isdecimal() or named:
@@ -51,7 +56,7 @@ def _folder_class(name: str, classes: int) -> str | None:
     return None
 
 
-def _from_paths(root: Path, texts: dict[str, str | None], source: str, classes: int) -> tuple[Scene, ...]:
+def _from_paths(root: Path, texts: dict[str, str | None], source: str, classes: Classes) -> tuple[Scene, ...]:
     way_out = "Give a CSV as data.labels, or set data.labels=model to use the model's own predictions."
     scenes = []
     for name, text in texts.items():
@@ -64,7 +69,7 @@ def _from_paths(root: Path, texts: dict[str, str | None], source: str, classes: 
     return tuple(scenes)
 
 
-def _from_table(folder: PhotoFolder, table: Path, classes: int) -> tuple[Scene, ...]:
+def _from_table(folder: PhotoFolder, table: Path, classes: Classes) -> tuple[Scene, ...]:
     scenes: dict[str, Scene] = {}
     for line, cells in read_table(table, ("image", "label")):
         where = f"{table}, line {line}"
@@ -73,22 +78,32 @@ def _from_table(folder: PhotoFolder, table: Path, classes: int) -> tuple[Scene, 
         target = class_index(cells["target"], classes, f"{where}: the target") if cells.get("target") else None
         if target == label:
             raise InputError(f"{where}: the target equals the label, {label}, so there is nothing to attack.")
-        scene = Scene(name, folder.root / name, label, target)
+        scene = Scene(name, folder.root / name, label, target, region=_region(cells, where))
         if scenes.setdefault(name, scene) != scene:
-            raise InputError(f"{where}: {name} is listed before with another label or target.")
+            raise InputError(f"{where}: {name} is listed before with another label, target or box.")
     if not scenes:
         raise InputError(f"{table} lists no image.")
     return tuple(scenes[name] for name in sorted(scenes))
 
 
-def class_index(text: str, classes: int, subject: str) -> int:
-    number = whole_number(text)
+def _region(cells: dict[str, str], where: str) -> tuple[float, float, float, float] | None:
+    texts = [cells.get(edge, "") for edge in ("left", "top", "right", "bottom")]
+    if not any(texts):
+        return None
+    left, top, right, bottom = map(decimal, texts)
+    if left is None or top is None or right is None or bottom is None or not (0 <= left < right and 0 <= top < bottom):
+        raise InputError(f"{where}: a box needs the numbers left < right and top < bottom, not {', '.join(texts)}.")
+    return left, top, right, bottom
+
+
+def class_index(text: str, classes: Classes, subject: str) -> int:
+    number = None if classes.names and classes.find(text) else whole_number(text)
     if number is not None:
-        if not 0 <= number < classes:
-            hint = " If the labels are 1-based, lower them by one." if number == classes else ""
-            raise InputError(f"{subject} {number} is outside the model's classes, 0 to {classes - 1}.{hint}")
+        if not 0 <= number < classes.count:
+            hint = " If the labels are 1-based, lower them by one." if number == classes.count else ""
+            raise InputError(f"{subject} {number} is outside the model's classes, 0 to {classes.count - 1}.{hint}")
         return number
-    found = imagenet.find_classes(text) if classes == imagenet.CLASSES else []
+    found = classes.find(text)
     if len(found) > 1:
         raise InputError(f"{subject} {text!r} names the classes {' and '.join(map(str, found))}. Use the index.")
     if not found:

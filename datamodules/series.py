@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mode
 from typing import Literal
 
-from camprobe import imagenet
+from camprobe.classes import IMAGENET, Classes
 from camprobe.errors import InputError
 from camprobe.photos import Scene
 from camprobe.zoom.exif import zoom_factors
@@ -47,10 +47,14 @@ def find_series(
     root: Path,
     table: Path | None,
     labels: Path | Literal["model"] | None = None,
-    classes: int = 1000,
+    classes: Classes = IMAGENET,
     focal_length: float | None = None,
+    lone_zoom: float | None = None,
 ) -> SeriesSet:
-    """With no `table`, each folder is one series. A zoom that no table gives comes from the photo's EXIF data."""
+    """With no `table`, each folder is one series. A zoom that no table gives comes from the photo's EXIF data.
+
+    One photo alone cannot tell which focal length is 1×, so it takes `lone_zoom` if that is given.
+    """
     if table:
         shots, source = _from_table(root, table, labels, classes)
     else:
@@ -60,12 +64,15 @@ def find_series(
     groups = defaultdict(list)
     for shot in shots:
         groups[", ".join(filter(None, shot.place))].append(shot)
+    for own in groups.values():
+        if len(own) == 1 and own[0].zoom is None and not focal_length:
+            own[0] = replace(own[0], zoom=lone_zoom)
     unstated = {name: own for name, own in groups.items() if any(shot.zoom is None for shot in own)}
     for name, own in unstated.items():
         if any(shot.zoom for shot in own):
             lacking = next(shot.scene.name for shot in own if shot.zoom is None)
             raise InputError(f"{table}: {lacking} has no zoom, though other photos of the series {name!r} have one.")
-    exif = zoom_factors({name: [shot.scene.path for shot in own] for name, own in unstated.items()}, focal_length)
+    exif = zoom_factors([shot.scene.path for own in unstated.values() for shot in own], focal_length)
     units = ", ".join(f"{unit:g} mm" for unit in sorted({unit for _, unit in exif.values()}))
     series = [
         _joined(name, [replace(shot, zoom=shot.zoom or exif[shot.scene.path][0]) for shot in own])
@@ -88,10 +95,13 @@ def expected_settings(series: tuple[Series, ...]) -> tuple[float, ...]:
 
 
 def _from_table(
-    root: Path, table: Path, labels: Path | Literal["model"] | None, classes: int
+    root: Path, table: Path, labels: Path | Literal["model"] | None, classes: Classes
 ) -> tuple[list[_Shot], str]:
     folder, shots, objects = PhotoFolder(root), dict[str, _Shot](), dict[str, str]()
     rows = list(read_table(table, ("image", "object")))
+    for column in rows[0][1] if rows else ():
+        if (meant := next((name for name in ("zoom", *_UNITS) if name in column), column)) not in rows[0][1]:
+            raise InputError(f"{table}: the column {column!r} must be called just {meant!r}.")
     distances, angles = (_measures(table, rows, column) for column in _UNITS)
     for (line, cells), distance, angle in zip(rows, distances, angles, strict=True):
         where = f"{table}, line {line}"
@@ -114,9 +124,12 @@ def _from_table(
 
 
 def _labelled(
-    shots: list[_Shot], root: Path, table: Path, labels: Path | Literal["model"] | None, classes: int
+    shots: list[_Shot], root: Path, table: Path, labels: Path | Literal["model"] | None, classes: Classes
 ) -> tuple[list[_Shot], str]:
     """A label comes from its row, `labels`, another row of the same object, or the object's ImageNet name."""
+    labels = labels or next(
+        (path for path in root.iterdir() if path.name.lower() == "labels.csv" and path != table), None
+    )
     listed = {s.name: s.label for s in find_scenes(root, labels, classes).scenes} if isinstance(labels, Path) else {}
     given = [listed.get(shot.scene.name, shot.scene.label) for shot in shots]
     by_object: dict[str, set[int | None]] = defaultdict(set)
@@ -124,7 +137,7 @@ def _labelled(
         by_object[shot.place[0]] |= {label} - {None}
     found = []
     for shot, label in zip(shots, given, strict=True):
-        named = imagenet.find_classes(shot.place[0]) if classes == imagenet.CLASSES else []
+        named = classes.find(shot.place[0])
         choices = [label] if label is not None else list(by_object[shot.place[0]] or named)
         found.append(choices[0] if len(choices) == 1 and labels != "model" else None)
     if None in found and set(found) != {None}:

@@ -22,7 +22,10 @@ class BasePlan(ABC):
         """Hash `parts` with what every stage depends on."""
         numerical = {key: self.config.trainer.get(key, default) for key, default in _NUMERICAL.items()}
         numerical["precision"] = str(numerical["precision"]).partition("-")[0]
-        return digest(_RECIPE, self.config.seed, self.config.sensor.model_dump(), numerical, *parts)
+        sensor, dumps = self.config.sensor.model_dump(), self.config.data.raw
+        return digest(
+            _RECIPE, self.config.seed, sensor | ((dumps and {"dumps": dumps.model_dump()}) or {}), numerical, *parts
+        )
 
     @cached_property
     def identity(self) -> dict[str, str]:

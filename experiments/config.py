@@ -24,6 +24,7 @@ _PATH_KEYS = {
     "data.train_root",
     "data.train_labels",
     "classifier.checkpoint",
+    "classifier.class_names",
     "zoom.series",
 }
 _CHECKPOINTS = "classifier.checkpoints."  # followed by a model's name, which has a dot of its own
@@ -65,7 +66,7 @@ def parse_value(key: str, text: str) -> Any:
         return None
     if not text.strip():
         raise InputError(f"--{key} has no value. To clear it, write --{key}=null.")
-    if _is_path(key) and text != "null":
+    if _is_path(key) and text != "null" and not (key.endswith("class_names") and text.startswith("[")):
         return text
     try:
         return _reader().load(text)
@@ -150,15 +151,15 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(child, f"{key}.{name}".lstrip("."), folder) for name, child in value.items()}
     if isinstance(value, list) and key.startswith("lenses.") and key.endswith(".psfs"):
         return [_anchored(item, key, folder) for item in value]
-    if isinstance(value, list) and key.startswith("lenses.") and key.endswith(".argv"):
+    if isinstance(value, list) and key.startswith(("isps.", "lenses.")) and key.endswith(".argv"):
         return [str(folder / word) if str(word).startswith(("./", "../")) else word for word in value]
     if not isinstance(value, str | int) or (key, value) == ("data.labels", "model"):
         return value
     is_function = ":" in str(value) and (
-        key == "attack.method" or (key.startswith("isps.") and key.endswith(".function"))
+        key in ("attack.method", "classifier.factory") or (key.startswith("isps.") and key.endswith(".function"))
     )
-    is_psf = key.startswith("lenses.") and key.endswith((".file", ".psfs"))
-    return str(folder / home_expanded(str(value))) if _is_path(key) or is_function or is_psf else value
+    is_file = key.startswith(("isps.", "lenses.")) and key.endswith((".file", ".psfs", ".profile"))
+    return str(folder / home_expanded(str(value))) if _is_path(key) or is_function or is_file else value
 
 
 def _checked(settings: dict[str, Any], overrides: Overrides) -> Config:

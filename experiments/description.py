@@ -6,9 +6,12 @@ from typing import Any
 from callbacks.description import Description
 from camprobe.attacks.problem import budget_counts
 from camprobe.isps.base import DifferentiableIsp
+from camprobe.isps.round_trip import RoundTripIsp
+from camprobe.raw.source import is_raw
 from camprobe.selection import Selection
+from camprobe.view import View
 from datamodules.scenes import MODEL_LABELLED
-from experiments.plan import Plan, span_of
+from experiments.plan import Plan
 from experiments.run_folder import Marker
 from experiments.schema import METHODS, PAPER_METHODS, PAPER_STEP_SIZES, LocalProxy
 
@@ -16,6 +19,7 @@ _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
     "joint": "the paper's Algorithm 2, joint (Eq. 6), with no ISP query",
     "anchored": "anchored (ours, not the paper's), which queries the cameras at every step",
+    "few_looks": "few looks (ours, not the paper's), which queries the cameras a few times",
     "offset": "offset (ours, not the paper's), with no ISP query",
 }
 _FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all cameras", "per_isp": "fine-tuned per ISP"}
@@ -30,7 +34,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
         "method_settings": plan.attack.keywords,
         "camera_specific": attack.camera_specific,
         "epsilon": attack.epsilon,
-        "model": config.classifier.model,
+        "model": config.classifier.models[0],
         "checkpoint": _checkpoint_name(plan),
         "finetune": config.classifier.finetune,
         "proxy": config.proxy.kind if plan.proxied else "none",
@@ -55,6 +59,16 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
 
 def notices(plan: Plan, selection: Selection, tuning: dict[str, Any]) -> list[str]:
     config, found = plan.config, plan.inputs.notices()
+    for name, pipeline in plan.pipelines.items():
+        if pipeline.view != View():
+            found.append(
+                f"The ISP {name} {pipeline.view}. The classifier gets that picture, and the attack allows for it."
+            )
+        if isinstance(pipeline, RoundTripIsp) and pipeline.known.get("repeats") is False:
+            found.append(
+                f"The ISP {name} gave two different pictures for one frame, so it is noisy or keeps state. The rates "
+                "hold for the recorded pictures, and may be lower when the examples are developed again."
+            )
     if unchanged := [name for name, report in tuning.items() if not report["kept_step"] and not report["colour_map"]]:
         found.append(f"Fine-tuning did not beat the starting weights for {', '.join(unchanged)}, so those stay.")
     if mapped := [name for name, report in tuning.items() if report["colour_map"]]:
@@ -89,20 +103,19 @@ def _checkpoint_name(plan: Plan) -> str | None:
 
 
 def _caption(plan: Plan, selection: Selection) -> str:
-    config, attack, span = plan.config, plan.config.attack, span_of(plan.config)
+    config, attack = plan.config, plan.config.attack
     method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
     if attack.method in PAPER_METHODS and not attack.camera_specific:
         method = "the paper's Eq. 3, with no ISP query"
     black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.pipelines.values())
     weights = f" ({name})" if (name := _checkpoint_name(plan)) else ""
-    perturbed = "display's" if config.lenses else "linear RAW"
     departures = _departures(plan)
     sentences = [
         f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
         f"Method: {method}",
         departures and f"Beyond the printed algorithm: {', '.join(departures)}",
         black_boxes and f"Proxies: {config.proxy.kind if plan.proxied else 'none'}",
-        f"Budget: {budget_counts(attack.epsilon, span)}/{span} of the {perturbed} range",
+        f"Budget: {_budget(plan)}",
         f"Classifier: {config.classifier.models[0]}{weights}, {_FINETUNING[config.classifier.finetune]}",
         *_hardware(plan),
         f"{len(selection.attacked)} of {selection.seen} images attacked"
@@ -111,10 +124,21 @@ def _caption(plan: Plan, selection: Selection) -> str:
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 
+def _budget(plan: Plan) -> str:
+    config, epsilon = plan.config, plan.config.attack.epsilon
+    if config.lenses:
+        return f"{budget_counts(epsilon, 255)}/255 of the display's range"
+    if any(is_raw(scene.path) for scene in plan.inputs.attacked):
+        return f"{epsilon:.2%} of each file's stored range, from black to white"
+    span = 2**config.sensor.bit_depth - 1 - config.sensor.black_level
+    return f"{budget_counts(epsilon, span)}/{span} of the linear RAW range"
+
+
 def _hardware(plan: Plan) -> list[str]:
-    config, sensor = plan.config, "{}×{} sensor".format(*plan.source.size)
+    config, sensor = plan.config, "{}×{} sensor".format(*plan.config.sensor.size)
     if not config.lenses:
-        return [f"Simulated {sensor}"]
+        kinds = {is_raw(scene.path) for scene in plan.inputs.attacked}
+        return [*["Real RAW files"] * (True in kinds), *[f"Simulated {sensor}"] * (False in kinds)]
     simulated = [name for name in config.lenses if name not in config.real_lenses]
     rig = f"a {sensor} and the ISP {next(iter(config.isps))}, misaligned by {config.rig.jitter:g} px"
     return [

@@ -5,11 +5,13 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from camprobe.classes import Classes
 from camprobe.errors import InputError, describe
 from camprobe.hashing import digest, file_digest, seed_for
-from camprobe.photos import Scene
+from camprobe.photos import SUFFIXES, Scene
 from datamodules.builtin import builtin_crops, builtin_scenes
 from datamodules.scenes import MODEL_LABELLED, find_scenes
+from datamodules.zoomed import per_class
 from experiments.schema import Config
 
 _FEWEST_FOR_PROXY = 2  # one to train on and one to hold out
@@ -26,6 +28,7 @@ class Need:
     by: str
     way_out: str
     labelled: bool = False
+    per_class: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ class Inputs:
 
 def content_key(scenes: list[Scene]) -> str:
     """Identify photos by name, content and labels, wherever their folder lies."""
-    return digest([(scene.name, _content(scene.path), scene.label, scene.target, scene.box) for scene in scenes])
+    return digest(
+        [(scene.name, _content(scene.path), scene.label, scene.target, scene.box, scene.region) for scene in scenes]
+    )
 
 
 def _content(path: Path) -> str:
@@ -76,13 +81,15 @@ def _digest_once(path: Path, *version: int) -> str:
     return file_digest(path)
 
 
-def gather_inputs(config: Config, classes: int, need: Need | None) -> Inputs:
+def gather_inputs(config: Config, classes: Classes, need: Need | None, suffixes: frozenset[str] = SUFFIXES) -> Inputs:
     data = config.data
 
     def shuffled(scenes: tuple[Scene, ...]) -> list[Scene]:
         return sorted(scenes, key=lambda scene: seed_for(config.seed, "order", scene.name))
 
-    found = find_scenes(data.root, data.labels, classes) if data.root else builtin_scenes()
+    found = find_scenes(data.root, data.labels, classes, suffixes) if data.root else builtin_scenes()
+    if config.kind != "isp" and any(scene.region for scene in found.scenes):
+        raise InputError("data.labels: boxes serve ISP attacks only. Remove those columns, or crop the photos.")
     attacked = shuffled(found.scenes)
     source = "the user's photos" if data.root else _BUILT_IN
     if need is None:
@@ -93,12 +100,13 @@ def gather_inputs(config: Config, classes: int, need: Need | None) -> Inputs:
         return Inputs(attacked, training[:wanted], found.label_source, source, _BUILT_IN_CROPS)
 
     if data.train_root:
-        pool = find_scenes(data.train_root, data.train_labels if need.labelled else "model", classes)
+        pool = find_scenes(data.train_root, data.train_labels if need.labelled else "model", classes, suffixes)
         training, training_source = shuffled(pool.scenes), "data.train_root"
     else:
         count = min(wanted, max(fewest, round(_SET_ASIDE * len(attacked))), len(attacked) - 1)
         pool, attacked, training = found, attacked[: len(attacked) - count], attacked[len(attacked) - count :]
         training_source = "a part set aside from data.root"
+    training = per_class(training, need.per_class) if need.per_class else training
     taken = {_content(scene.path) for scene in attacked}
     separate = list(islice((scene for scene in training if _content(scene.path) not in taken), wanted))
     if len(separate) < fewest:

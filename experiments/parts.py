@@ -4,80 +4,90 @@ import inspect
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from camprobe.attacks.anchored import anchored
+from camprobe.attacks.few_looks import few_looks
 from camprobe.attacks.offset import offset
 from camprobe.attacks.paper import algorithm2
 from camprobe.classifier import Classifier, load_classifier
 from camprobe.errors import InputError, describe
-from camprobe.hashing import digest, file_digest, generator, tensor_digest
-from camprobe.isps.base import DifferentiableIsp, Isp
-from camprobe.isps.bilateral import Bilateral
-from camprobe.isps.demosaic import Demosaic
-from camprobe.isps.libraw import LibRaw
-from camprobe.isps.opencv import OpenCv
-from camprobe.isps.python import PythonIsp
-from camprobe.photos import to_photo
+from camprobe.hashing import digest, file_digest, tensor_digest
 from camprobe.plugins import load_function, split_reference
+from camprobe.raw.dump import DumpFormat
 from camprobe.raw.frame import RawInfo
+from camprobe.raw.packing import BITS, Layout, row_bytes
 from camprobe.raw.sensor import Sensor
-from experiments import schema
+from camprobe.raw.source import RawSource
+from experiments import raw_schema, schema
 
-_ISPS: dict[str, Callable[..., Isp]] = {
-    "demosaic": Demosaic,
-    "bilateral": Bilateral,
-    "libraw": LibRaw,
-    "opencv": OpenCv,
-}
 _ATTACKS: dict[str, Callable[..., torch.Tensor]] = {
     "alternating": algorithm2,
     "joint": partial(algorithm2, alternating=False),
     "anchored": anchored,
+    "few_looks": few_looks,
     "offset": offset,
 }
 _OUR_DISPLAY_STEP = 2.5 / 255
 
 
-def build_sensor(config: schema.Sensor) -> Sensor:
+def build_sensor(config: raw_schema.Sensor) -> Sensor:
     info = RawInfo(config.cfa, config.black_level, 2**config.bit_depth - 1, config.white_balance, config.color_matrix)
     return Sensor(config.size, info, config.shot_noise, config.read_noise)
 
 
-def build_classifier(config: schema.Classifier) -> Classifier:
-    name = config.models[0]
-    return load_classifier(name, config.checkpoint_of(name), config.classes)
+def build_source(config: schema.Config) -> RawSource:
+    sensor, raw = build_sensor(config.sensor), config.data.raw
+    if raw is None:
+        return RawSource(sensor)
+    row = row_bytes(raw.width, raw.packing)
+    stride, (above, below) = raw.stride or row, raw.embedded_lines
+    if stride < row:
+        raise InputError(f"data.raw.stride: {stride} is less than one row's {row} bytes. It counts bytes, not pixels.")
+    shift = BITS[raw.packing] - raw.bit_depth if raw.alignment == "high" else 0
+    layout = Layout(raw.height, raw.width, raw.packing, stride, raw.header + above * stride, below * stride, shift)
+    own = raw.model_dump(mode="json", include={"cfa", "black_level", "color_matrix", "companding", "quarter_turns"})
+    info = RawInfo.from_plain(own | {"white_level": raw.white})
+    return RawSource(sensor, DumpFormat(layout, raw.bit_depth, info, raw.white_balance))
 
 
-def build_isp(name: str, config: schema.Isp) -> Isp:
-    if isinstance(config, schema.PythonIsp):
-        return PythonIsp(load_function(config.function), f"{name!r} ({config.function})", config.workers)
-    return _ISPS[config.type](**config.model_dump(exclude={"type"}))
+def build_classifier(config: schema.Classifier, name: str | None = None) -> Classifier:
+    name, names = name or config.models[0], _class_names(config.class_names)
+    own: dict[str, Any] = {"bgr": config.channel_order == "bgr", "names": names}
+    if config.input_size:
+        own["size"] = config.input_size
+    for key, values in (("mean", config.mean), ("std", config.std)):
+        if values:
+            own[key] = tuple(value / config.input_range for value in values)
+    checkpoint = config.checkpoint_of(name)
+    return load_classifier(
+        config.factory or name, checkpoint, config.classes or (len(names) or None if checkpoint else None), **own
+    )
+
+
+def classifier_identity(config: schema.Classifier, name: str, classifier: Classifier) -> str:
+    model = function_identity(config.factory) if config.factory else name
+    own = config.model_dump(include={"input_size", "channel_order"}, exclude_defaults=True)
+    return digest(model, tensor_digest(classifier.state_dict()), *own.items())
+
+
+def _class_names(given: list[str] | Path | None) -> list[str]:
+    try:
+        lines = given.read_text("utf-8-sig").splitlines() if isinstance(given, Path) else given or []
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"classifier.class_names: {given} is no UTF-8 file of one name a line ({describe(error)})."
+        ) from error
+    return [line.strip() for line in lines if line.strip()]
 
 
 def function_identity(reference: str) -> str:
     """Identify a user's function by its file's content, wherever that file lies."""
     path, name = split_reference(reference)
     return digest(file_digest(path), name)
-
-
-def isp_identity(name: str, config: schema.Isp, isp: Isp, sensor: Sensor) -> str:
-    """Identify an ISP by its settings and its output on a probe frame, which notices an edited tuning file."""
-    if isinstance(isp, DifferentiableIsp):
-        return digest(config.model_dump())
-    scales = [torch.rand(1, 3, side, side, generator=generator("probe", side)) for side in (4, 16, 128)]
-    coarse, medium, fine = (torch.nn.functional.interpolate(scale, (128, 128))[0] for scale in scales)
-    probe = sensor.expose(to_photo(1.1 * coarse + 0.3 * medium * fine - 0.15))
-    first, second = (tensor_digest({"rgb": isp.develop(probe)}) for _ in range(2))
-    if first != second:
-        raise InputError(
-            f"isps.{name} gave two different pictures for the same frame. Saved examples could not be "
-            "scored again, so seed its noise and clear any state between frames."
-        )
-    settings = function_identity(config.function) if isinstance(config, schema.PythonIsp) else config.model_dump()
-    return digest(settings, first)
 
 
 def build_attack(config: schema.Attack, on_display: bool = False) -> partial[torch.Tensor]:

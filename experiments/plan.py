@@ -9,18 +9,26 @@ from torch import Tensor
 
 from camprobe.attacks.problem import budget_counts
 from camprobe.classifier import Classifier
+from camprobe.errors import InputError
 from camprobe.frames import Source
-from camprobe.hashing import digest, tensor_digest
-from camprobe.isps.base import DifferentiableIsp, Isp
-from camprobe.optics.display import Pictures, Shot
-from camprobe.optics.simulated import SimulatedRig
+from camprobe.hashing import digest
+from camprobe.optics.display import Pictures
 from camprobe.pipeline import Pipeline
 from camprobe.raw.frame import Raw
 from camprobe.store import RunStore
+from camprobe.view import View
 from experiments.base_plan import BasePlan
 from experiments.inputs import Inputs, Need, content_key, gather_inputs
+from experiments.isps import surveyed
 from experiments.optics.lenses import build_display, simulated_rigs
-from experiments.parts import build_attack, build_classifier, build_isp, build_sensor, function_identity, isp_identity
+from experiments.parts import (
+    build_attack,
+    build_classifier,
+    build_sensor,
+    build_source,
+    classifier_identity,
+    function_identity,
+)
 from experiments.schema import METHODS, Config
 
 
@@ -29,7 +37,7 @@ class Plan(BasePlan):
     """
     Attributes:
         source: Makes the frames to perturb: a sensor, or in an optics run the display.
-        pipelines: By camera. Those of a real rig are added when the run folder, which records them, is known.
+        pipelines: By camera. Those of a real rig or a lab are added when the run folder, which records them, is known.
         proxied: The cameras whose gradients the attack needs from a trained proxy.
     """
 
@@ -44,17 +52,19 @@ class Plan(BasePlan):
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        source: Source = build_display(config) if config.lenses else build_sensor(config.sensor)
-        budget_counts(config.attack.epsilon, span_of(config))
+        source = build_display(config) if config.lenses else build_source(config)
         attack = build_attack(config.attack, on_display=bool(config.lenses))
-        pipelines = build_pipelines(config)
-        keys = {name: _identity(config, name, pipelines.get(name)) for name in config.cameras}
         involved = config.cameras if config.attack.camera_specific else config.victims
-        black_boxes = [name for name in involved if not isinstance(pipelines.get(name), DifferentiableIsp)]
-        proxied = black_boxes if config.proxy.kind != "none" else []
+        known = {
+            name for name, isp in config.isps.items() if isp.type in ("demosaic", "bilateral") and not config.lenses
+        }
+        proxied = [name for name in involved if name not in known and config.proxy.kind != "none"]
         classifier = build_classifier(config.classifier)
-        classifier_key = digest(config.classifier.models[0], tensor_digest(classifier.state_dict()))
-        inputs = gather_inputs(config, classifier.classes, training_need(config, bool(proxied)))
+        classifier_key = classifier_identity(config.classifier, config.classifier.models[0], classifier)
+        inputs = gather_inputs(config, classifier.classes, training_need(config, bool(proxied)), source.suffixes)
+        first = source.take(inputs.attacked[0])
+        budget_counts(config.attack.epsilon, first.infos[0].span)
+        pipelines, keys = _isps(config, first) if isinstance(first, Raw) else _rigs(config)
         return cls(config, source, pipelines, keys, proxied, classifier, classifier_key, inputs, attack)
 
     def resolved(self) -> dict[str, Any]:
@@ -94,29 +104,32 @@ def training_need(config: Config, trains_proxy: bool) -> Need | None:
     return Need(proxy_images, "Training a proxy", "proxy.kind=none") if trains_proxy else None
 
 
-def span_of(config: Config) -> int:
-    """Return the counts from black to white of what is perturbed."""
-    return Shot.span if config.lenses else build_sensor(config.sensor).info.span
-
-
 def store_of(config: Config, folder: Path) -> RunStore:
     return RunStore(folder, (Pictures if config.lenses else Raw).suffix)
 
 
-def build_pipelines(config: Config) -> dict[str, Pipeline]:
-    return (
-        dict(simulated_rigs(config))
-        if config.lenses
-        else {name: build_isp(name, isp) for name, isp in config.isps.items()}
+def _isps(config: Config, like: Raw) -> tuple[dict[str, Pipeline], dict[str, str]]:
+    found = {name: surveyed(name, isp, like) for name, isp in config.isps.items() if name not in config.lab_isps}
+    keys = {
+        name: found[name][1] if name in found else digest(name, config.lab_isps[name].input) for name in config.isps
+    }
+    return {name: isp for name, (isp, _) in found.items()}, keys
+
+
+def _rigs(config: Config) -> tuple[dict[str, Pipeline], dict[str, str]]:
+    """A real lens is known by its name and its picture sizes alone: its camera may come back under another number."""
+    rigs, keys = (
+        simulated_rigs(config),
+        {
+            name: digest(name, config.rig.captures, config.rig.screen, lens.size)
+            for name, lens in config.real_lenses.items()
+        },
     )
-
-
-def _identity(config: Config, name: str, pipeline: Pipeline | None) -> str:
-    if isinstance(pipeline, Isp):
-        return isp_identity(name, config.isps[name], pipeline, build_sensor(config.sensor))
-    if isinstance(pipeline, SimulatedRig):
-        isp = isp_identity(*next(iter(config.isps.items())), pipeline.isp, pipeline.sensor)
+    if rigs:
+        ((name, settings),) = config.isps.items()
+        isp, isp_key = surveyed(name, settings, build_sensor(config.sensor).blank())
+        if isp.view != View():
+            raise InputError(f"isps.{name} {isp.view}. Behind a simulated lens it must keep the whole frame.")
         rig = config.rig.model_dump(include={"captures", "gamma", "black_level", "exposure", "jitter"})
-        return digest(name, pipeline.lens.identity(), isp, rig)
-    # A real lens is known by its name alone: its camera may come back under another number.
-    return digest(name, config.rig.captures)
+        keys |= {name: digest(name, own.lens.identity(), isp_key, rig) for name, own in rigs.items()}
+    return dict(rigs), keys

@@ -29,7 +29,7 @@ _MOST_HELD_OUT = 8
 def global_proxy(plan: Plan, cache: Cache, name: str) -> Trained:
     settings = plan.config.proxy
     scenes = plan.inputs.training[: settings.images]
-    unlabelled = [replace(scene, label=None, target=None) for scene in scenes]
+    unlabelled = [replace(scene, label=None, target=None, region=None) for scene in scenes]
     key = plan.key(plan.pipeline_keys[name], settings.model_dump(exclude={"kind", "local"}), content_key(unlabelled))
 
     def train(work: Path) -> Trained:
@@ -37,9 +37,10 @@ def global_proxy(plan: Plan, cache: Cache, name: str) -> Trained:
 
         def record(index: int) -> None:
             seed = seed_for(plan.config.seed, scenes[index].name)
-            frames = plan.source.expose(scenes[index].read(), seed)
-            frames = excited(frames, seed) if isinstance(frames, Pictures) else frames
-            files[index].write(frames, plan.pipelines[name].develop(frames))
+            if not files[index].path.exists():
+                frames = plan.source.take(scenes[index], seed)
+                frames = excited(frames, seed) if isinstance(frames, Pictures) else frames
+                files[index].write(*plan.pipelines[name].pair(frames))
 
         cache.world.each(range(len(scenes)), record, f"Recording pairs of {name}")
         held_out = max(1, min(_MOST_HELD_OUT, len(files) // 8))

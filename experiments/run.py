@@ -25,17 +25,19 @@ def _parser() -> argparse.ArgumentParser:
     names = sorted(path.relative_to(shipped).as_posix() for path in shipped.rglob("*.yaml"))
     parser = argparse.ArgumentParser(
         prog="camprobe",
-        usage="%(prog)s --config FILE [--sweep FILE] [--dotted.key=value ...] | --verify DIR | --compare DIR ...",
+        usage="%(prog)s --config FILE [--sweep FILE | --preview FILE] [--dotted.key=value ...]\n"
+        "       %(prog)s --verify DIR | --compare DIR ...",
         description="Test a whole camera (lens, sensor, ISP, classifier) against adversarial inputs.",
         epilog=_EPILOG + "\n".join(f"  {name}" for name in names),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    action = parser.add_mutually_exclusive_group(required=True)
+    action = parser.add_mutually_exclusive_group()
     action.add_argument("--config", metavar="FILE", help="run a config, by path or shipped name")
     action.add_argument("--verify", metavar="DIR", type=Path, help="score a run's saved examples again")
     action.add_argument("--compare", metavar="DIR", type=Path, nargs="+", help="compare runs on shared cases")
     parser.add_argument("--sweep", metavar="FILE", help="run a W&B grid or random sweep file with no account")
+    parser.add_argument("--preview", metavar="FILE", type=Path, help="show how the config reads a RAW file or photo")
     parser.add_argument("--version", action="version", version=version("camprobe"))
     return parser
 
@@ -60,6 +62,11 @@ def _dispatch(arguments: argparse.Namespace, words: Sequence[str]) -> int:
     overrides = [(key, parse_value(key, text)) for key, text in _split_overrides(words)]
     if arguments.sweep and not arguments.config:
         raise InputError("--sweep needs --config.")
+    if arguments.preview:
+        config = load_config(arguments.config or "targeted_isp.yaml", overrides)
+        from experiments.preview import preview
+
+        return preview(config, arguments.preview)
     if arguments.verify:
         from experiments.verify import verify
 
@@ -85,7 +92,10 @@ def _dispatch(arguments: argparse.Namespace, words: Sequence[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments, words = _parser().parse_known_args(argv)
+    parser = _parser()
+    arguments, words = parser.parse_known_args(argv)
+    if not (arguments.config or arguments.verify or arguments.compare or arguments.preview):
+        parser.error("one of --config, --verify, --compare and --preview is required")
     try:
         with raising_on_signals():
             return _dispatch(arguments, words)

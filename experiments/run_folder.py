@@ -102,6 +102,7 @@ def claimed(folder: Path, config: Config, identity: dict[str, str], world: World
                 world.rank == 0
                 and not any(folder.rglob("*.attack.json"))
                 and not any(folder.glob("captures/*/exposure.json"))
+                and not (folder / "lab").exists()
             ):
                 _give_up(folder)
             raise

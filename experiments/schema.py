@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from camprobe.errors import suggestion
+from experiments.isp_schema import Isp, RoundTripIsp
 from experiments.optics.schema import Lens, RealLens, Rig
+from experiments.raw_schema import Dump, Sensor
 from experiments.values import (
     Count,
     Fraction,
@@ -20,15 +22,12 @@ from experiments.values import (
     UserPath,
     absolute_reference,
     lower_case,
-    upper_case,
 )
 from experiments.zoom.schema import Zoom, ZoomGrid, ZoomSearch
 
-MAX_SENSOR_PIXELS = 16_000_000
 MAX_DISPLAY_PIXELS = 2_500_000
 
 Start = Literal["uniform", "zero"]
-Triple = tuple[float, float, float]
 
 
 class Data(Section):
@@ -38,6 +37,7 @@ class Data(Section):
     train_labels: UserPath | None = None
     limit: Count | None = None
     batch_size: Count = 4
+    raw: Dump | None = None
 
     @model_validator(mode="after")
     def _labels_need_photos(self) -> Self:
@@ -46,86 +46,6 @@ class Data(Section):
         if self.train_root is None and self.train_labels:
             raise ValueError("train_labels is set, but train_root is not")
         return self
-
-
-class Sensor(Section):
-    size: tuple[Annotated[Count, Field(ge=32)], Annotated[Count, Field(ge=32)]] = (224, 224)
-    cfa: Annotated[Literal["RGGB", "BGGR", "GRBG", "GBRG"], upper_case] = "RGGB"
-    bit_depth: Annotated[Count, Field(ge=8, le=16)] = 16
-    black_level: Annotated[int, Field(ge=0)] = 0
-    white_balance: tuple[Positive, Positive, Positive] = (2.0, 1.0, 1.6)
-    color_matrix: tuple[Triple, Triple, Triple] = ((1.6, -0.45, -0.15), (-0.25, 1.5, -0.25), (0.0, -0.5, 1.5))
-    shot_noise: NonNegative = 0.0
-    read_noise: NonNegative = 0.0
-
-    @field_validator("size", mode="before")
-    @classmethod
-    def _side_means_square(cls, size: object) -> object:
-        return size if isinstance(size, list | tuple) else (size, size)
-
-    @field_validator("size")
-    @classmethod
-    def _within_limit(cls, size: tuple[int, int]) -> tuple[int, int]:
-        if size[0] * size[1] > MAX_SENSOR_PIXELS:
-            raise ValueError(f"{size[0]}×{size[1]} is above the limit of {MAX_SENSOR_PIXELS // 10**6} megapixels")
-        return size
-
-    @field_validator("white_balance")
-    @classmethod
-    def _no_channel_clips_early(cls, gains: Triple) -> Triple:
-        # RAW developers rescale the gains like this, and would otherwise disagree on the exposure.
-        if min(gains) != 1:
-            scaled = [round(gain / min(gains), 4) for gain in gains]
-            raise ValueError(f"the smallest gain must be 1; the same balance is {scaled}")
-        return gains
-
-    @field_validator("color_matrix")
-    @classmethod
-    def _keeps_white(cls, matrix: tuple[Triple, Triple, Triple]) -> tuple[Triple, Triple, Triple]:
-        (a, b, c), (d, e, f), (g, h, i) = matrix
-        if not all(abs(sum(row) - 1) < 0.01 for row in matrix):
-            raise ValueError("each row must sum to 1, so that white stays white")
-        if abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) < 1e-3:
-            raise ValueError("the matrix has no inverse")
-        return matrix
-
-    @model_validator(mode="after")
-    def _black_below_white(self) -> Self:
-        if self.black_level >= 2**self.bit_depth - 1:
-            raise ValueError(f"black_level must be below white, which is {2**self.bit_depth - 1}")
-        return self
-
-
-class DemosaicIsp(Section):
-    type: Literal["demosaic"]
-
-
-class BilateralIsp(Section):
-    type: Literal["bilateral"]
-    kernel_size: Literal[3, 5, 7, 9] = 5
-    sigma_color: Positive = 0.1
-    sigma_space: Positive = 1.5
-
-
-class LibRawIsp(Section):
-    type: Literal["libraw"]
-    median_passes: Annotated[int, Field(ge=0, le=10)] = 1
-
-
-class OpenCvIsp(Section):
-    type: Literal["opencv"]
-    denoise: NonNegative = 5.0
-    local_contrast: NonNegative = 1.5
-    sharpen: NonNegative = 0.6
-
-
-class PythonIsp(Section):
-    type: Literal["python"]
-    function: FunctionReference
-    workers: Count = 1
-
-
-Isp = Annotated[DemosaicIsp | BilateralIsp | LibRawIsp | OpenCvIsp | PythonIsp, Field(discriminator="type")]
 
 
 class Training(Section):
@@ -143,11 +63,25 @@ class Classifier(Section):
     checkpoint: UserPath | None = None
     checkpoints: dict[str, UserPath] = {}
     classes: Annotated[Count, Field(ge=2)] | None = None
+    factory: FunctionReference | None = None
+    class_names: list[Name] | UserPath | None = Field(None, union_mode="left_to_right")
+    input_size: tuple[Count, Count] | None = None
+    mean: tuple[float, float, float] | None = None
+    std: tuple[Positive, Positive, Positive] | None = None
+    input_range: Literal[1, 255] = 1
+    channel_order: Annotated[Literal["rgb", "bgr"], lower_case] = "rgb"
     finetune: Annotated[Literal["none", "shared", "per_isp"], lower_case] = "none"
     training: Training = Training()
 
+    @field_validator("input_size", "mean", "std", mode="before")
+    @classmethod
+    def _one_value_serves_all(cls, value: object, info: ValidationInfo) -> object:
+        return (value,) * (2 if info.field_name == "input_size" else 3) if isinstance(value, int | float) else value
+
     @property
     def models(self) -> list[str]:
+        if self.factory:
+            return [Path(self.factory).name]
         return [self.model] if isinstance(self.model, str) else list(dict.fromkeys(self.model))
 
     def checkpoint_of(self, model: str) -> Path | None:
@@ -155,6 +89,12 @@ class Classifier(Section):
 
     @model_validator(mode="after")
     def _weights_have_one_owner(self) -> Self:
+        if self.factory and None in (self.input_size, self.mean, self.std):
+            raise ValueError("a factory needs input_size, mean and std, since nothing else knows its preprocessing")
+        if self.input_range == 255 and None in (self.mean, self.std):
+            raise ValueError("input_range 255 needs mean and std on that scale")
+        if self.input_range == 1 and max(*self.mean or (0,), *self.std or (0,)) > 1:
+            raise ValueError("mean or std is above 1. If they are on a scale of 0 to 255, set input_range to 255")
         if not self.models:
             raise ValueError("model lists no model")
         if self.checkpoint and len(self.models) > 1:
@@ -202,6 +142,10 @@ class Anchored(Steered):
     stillness: Annotated[float, Field(ge=0, le=1)] = 0.5
 
 
+class FewLooks(Steered):
+    looks: Count = 4
+
+
 class Offset(Steered):
     victim_clearance: NonNegative = 7.0
     protected_clearance: NonNegative = 3.0
@@ -211,7 +155,7 @@ class Offset(Steered):
 PAPER_METHODS = ("alternating", "joint")
 PAPER_STEP_SIZES = {"isp": 50 / 65535, "optics": 0.005}
 ZOOM_METHODS = ("zoom_grid", "zoom_search")
-METHODS = (*PAPER_METHODS, "anchored", "offset", *ZOOM_METHODS)
+METHODS = (*PAPER_METHODS, "anchored", "few_looks", "offset", *ZOOM_METHODS)
 
 
 class Attack(Section):
@@ -225,6 +169,7 @@ class Attack(Section):
     alternating: Alternating = Alternating()
     joint: Joint = Joint()
     anchored: Anchored = Anchored()
+    few_looks: FewLooks = FewLooks()
     offset: Offset = Offset()
     zoom_grid: ZoomGrid = ZoomGrid()
     zoom_search: ZoomSearch = ZoomSearch()
@@ -299,6 +244,10 @@ class Config(Section):
         return {name: lens for name, lens in self.lenses.items() if isinstance(lens, RealLens)}
 
     @property
+    def lab_isps(self) -> dict[str, RoundTripIsp]:
+        return {name: isp for name, isp in self.isps.items() if isinstance(isp, RoundTripIsp)}
+
+    @property
     def swapped_lenses(self) -> list[str]:
         """The real lenses that share a camera body with another."""
         bodies = [lens.body for lens in self.real_lenses.values()]
@@ -349,6 +298,10 @@ def _misfits(config: Config) -> Iterator[str]:
         yield "classifier.model: only a zoom run takes several models"
     elif zoom != Zoom():
         yield "zoom: only a zoom run uses these keys. Extend zoom.yaml, or set attack.method=zoom_grid"
+    if config.kind != "isp" and (config.data.raw or config.lab_isps or config.attack.method == "few_looks"):
+        yield "data.raw, round_trip ISPs and few_looks serve ISP attacks, not optics or zoom runs"
+    if config.lab_isps and config.attack.method == "anchored":
+        yield "attack.method: anchored asks the ISP at every step, which would be a round trip each. Use few_looks"
     if not config.lenses and rig != Rig():
         yield "rig: only a run with lenses uses these keys. Extend targeted_optics.yaml"
     if len(config.lenses) > len(config.real_lenses) and len(config.isps) > 1:

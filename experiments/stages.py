@@ -18,6 +18,7 @@ from experiments.cache import Cache, Trained
 from experiments.description import describe_run, notices
 from experiments.finetune import checkpoint_path, fine_tune, groups
 from experiments.kinds import Kind
+from experiments.lab import lab
 from experiments.optics.bench import Bench
 from experiments.plan import Plan, store_of
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
@@ -31,12 +32,19 @@ from lightning_modules.metrics import RateTable
 
 def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
     config = plan.config
-    if config.real_lenses and world.size > 1:
-        raise InputError("trainer.devices: a real rig has one screen, so it takes one process.")
-    # Nothing identifies a real camera, so what is trained on its captures is never shared between runs.
-    cache = Cache(folder / "captures" / "trained" if config.real_lenses else config.cache_dir, world)
-    with Bench(config, folder) as bench:
-        _run(replace(plan, pipelines=plan.pipelines | bench.rigs()), store_of(config, folder), cache, marker, world)
+    by_hand = config.real_lenses or config.lab_isps
+    if by_hand and world.size > 1:
+        raise InputError("trainer.devices: a run with a real rig or round trips takes one process.")
+    # Nothing identifies such hardware, so what is trained on its pictures is never shared between runs.
+    cache = Cache(folder / "trained" if by_hand else config.cache_dir, world)
+    with Bench(config, folder) as bench, lab(config, folder) as isps:
+        _run(
+            replace(plan, pipelines=plan.pipelines | bench.rigs() | isps),
+            store_of(config, folder),
+            cache,
+            marker,
+            world,
+        )
 
 
 def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World) -> None:

@@ -7,11 +7,15 @@ from camprobe.camera import Camera, observe
 from camprobe.cases import Subject, Verdict
 from camprobe.errors import InputError
 from camprobe.judge import judge
+from camprobe.pipeline import Pipeline
 from experiments.cache import Trained
 from experiments.finetune import checkpoint_path, groups
+from experiments.isps import build_isp
+from experiments.lab import lab
 from experiments.optics.bench import Bench
+from experiments.optics.lenses import simulated_rigs
 from experiments.parts import build_classifier
-from experiments.plan import build_pipelines, store_of
+from experiments.plan import store_of
 from experiments.proxies import load_proxy, proxy_path
 from experiments.stored_run import StoredRun
 
@@ -19,7 +23,11 @@ from experiments.stored_run import StoredRun
 def stored_cameras(run: StoredRun) -> dict[str, Camera]:
     """Return them without their proxies."""
     start = build_classifier(run.config.classifier)
-    pipelines = build_pipelines(run.config) | Bench(run.config, run.folder, live=False).rigs()
+    config = run.config
+    pipelines: dict[str, Pipeline] = {**simulated_rigs(config), **Bench(config, run.folder, live=False).rigs()}
+    if not config.lenses:
+        with lab(config, run.folder, live=False) as recorded:
+            pipelines = {name: recorded.get(name) or build_isp(name, isp) for name, isp in config.isps.items()}
     cameras = {name: Camera(name, pipelines[name], start) for name in run.config.cameras}
     for names in groups(run.config):
         tuned = Trained.load(checkpoint_path(run.folder, names)).on(start)

@@ -47,7 +47,7 @@ class FineTuneModule(LightningModule):
         self.name = name
         # Every rank scores the whole validation set, so all keep the same weights with no exchange.
         self.accuracies: Any = nn.ModuleList(
-            MulticlassAccuracy(classifier.classes, average="micro", sync_on_compute=False) for _ in cameras
+            MulticlassAccuracy(classifier.classes.count, average="micro", sync_on_compute=False) for _ in cameras
         )
         self.validation_loss = MeanMetric(sync_on_compute=False)
         self.report: dict[str, Any] = {}

@@ -1,7 +1,6 @@
 """An attack as an evaluation loop: attack, store, judge, count."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from torch import nn
 from camprobe.attacks.problem import Attack
 from camprobe.attempts import Attacker
 from camprobe.camera import Camera, modules_of
-from camprobe.cases import Attempt, CaseBatch, Subject, Verdict
+from camprobe.cases import Attempt, CaseBatch, Subject, Verdict, in_batches
 from camprobe.errors import InputError
 from camprobe.judge import judge
 from camprobe.rates import Rates, flat
@@ -105,18 +104,17 @@ class AttackEvaluation(Evaluation):
         )
 
     def work(self, subjects: Sequence[Subject], victim: str) -> list[Verdict]:
-        by_layout = defaultdict(list)
-        for subject in subjects:
-            by_layout[subject.frames.layout].append(subject)
-        return [
-            verdict for own in by_layout.values() for verdict in self._judge(own, self._attack(own, victim), victim)
-        ]
+        verdicts = []
+        for own in in_batches(subjects, len(subjects)):
+            with self._postponed.step():
+                verdicts += self._judge(own, self._attack(own, victim), victim)
+        return verdicts
 
     def _attack(self, subjects: list[Subject], victim: str) -> list[Attempt]:
         if self.store is None:
             return self.attacker(subjects, victim)
         if fresh := [subject for subject in subjects if not self.store.is_attacked(subject.image, victim)]:
-            for subject, attempt in zip(fresh, self.attacker(fresh, victim), strict=True):
+            for subject, attempt in zip(fresh, self.attacker(fresh, victim, self.store), strict=True):
                 self.store.save_attempt(subject.image, victim, attempt)
         return [self.store.attempt(subject.image, victim) for subject in subjects]
 

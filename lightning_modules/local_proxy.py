@@ -13,13 +13,14 @@ from camprobe.attacks.paper import algorithm2
 from camprobe.attacks.problem import Problem, Start, budgets
 from camprobe.attempts import pose
 from camprobe.camera import Camera
-from camprobe.cases import Subject
+from camprobe.cases import Subject, in_batches
 from camprobe.classifier import Classifier
 from camprobe.files import safe_name
 from camprobe.frames import Frames
 from camprobe.hashing import generator, random_other_class, seed_for
 from camprobe.pairs import PairBatch, PairFile, Pairs
 from camprobe.proxy import CellNetwork
+from camprobe.waiting import Postponed
 from lightning_modules.proxy import ProxyModule, picture_metrics
 
 
@@ -43,15 +44,18 @@ class Augmentation:
         subjects = [subject for subject in subjects if not self.file(subject.image, number).path.exists()]
         if not subjects:
             return
-        problem = pose(subjects, {camera.name: camera}, camera.name, self.epsilon, False, len(subjects))
-        frames = (self._perturb(problem, number) if number else problem.frames).active()
-        frames = frames.taken([subject.seed for subject in subjects], "pair", number)
-        for index, (subject, rgb) in enumerate(zip(subjects, camera.pipeline.develop(frames), strict=True)):
-            self.file(subject.image, number).write(frames[[index]], rgb[None])
+        with Postponed() as postponed:
+            for own in in_batches(subjects, len(subjects)):
+                problem = pose(own, {camera.name: camera}, camera.name, self.epsilon, False, len(own))
+                frames = self._perturb(problem, number) if number else problem.frames
+                with postponed.step():
+                    active, rgb = camera.pipeline.pair(frames.taken([subject.seed for subject in own], "pair", number))
+                    for index, subject in enumerate(own):
+                        self.file(subject.image, number).write(active[[index]], rgb[[index]])
 
     def _perturb(self, problem: Problem, number: int) -> Frames:
         seeds = [seed_for(seed, "copy", number) for seed in problem.seeds.tolist()]
-        classes = problem.victim.classifier.classes
+        classes = problem.victim.classifier.classes.count
         smallest = max(self.step_size, 1 / float(problem.frames.spans.min()))
         radii = [smallest + self.epsilon * float(torch.rand((), generator=generator(seed))) for seed in seeds]  # line 5
         targets = [

@@ -43,7 +43,7 @@ class ZoomDefenceModule(LightningModule):
         self.temperature = temperature
         self.update_statistics = update_statistics
         self.name = name
-        self.accuracy = MulticlassAccuracy(classifier.classes, average="micro")
+        self.accuracy = MulticlassAccuracy(classifier.classes.count, average="micro")
         self._taught: dict[str, Tensor] = {}
 
     def on_train_start(self) -> None:

@@ -78,7 +78,7 @@ def small_cameras(names=("bilateral", "demosaic"), network=None):
 
 
 class DrawnScene:
-    label = target = None
+    label = target = region = None
 
     def __init__(self, index, rgb=None):
         self.name, self.rgb = f"scene{index}", picture(index % 4, index) if rgb is None else rgb

@@ -22,6 +22,7 @@ from camprobe.optics.parametric import from_measurements, from_numbers
 from camprobe.optics.proxy import PathProxy
 from camprobe.optics.render import Renderer
 from camprobe.optics.simulated import SimulatedRig
+from camprobe.optics.tracing import field_coordinates, image_radius, scale_to, trace
 from camprobe.optics.zemax import from_zemax, read_design
 from camprobe.raw.sensor import Sensor
 
@@ -137,6 +138,17 @@ def test_a_bad_psf_is_named(tmp_path, content, words):
         from_measurements(RADIUS, [(0, path)], 1.0)
 
 
+def test_a_point_measured_at_the_sensors_pitch_is_an_ideal_lens_and_the_pitch_counts(tmp_path):
+    np.save(tmp_path / "psf.npy", np.pad([[1.0]], 2))
+    noise, measured = torch.rand(1, 3, 64, 64, generator=torch.Generator().manual_seed(0)), [(0, tmp_path / "psf.npy")]
+    seen, ideal = (
+        Renderer(lens, (64, 64), (64, 64))(noise)
+        for lens in (from_measurements(RADIUS, measured, 5.86), from_numbers(RADIUS))
+    )
+    assert (seen - ideal).abs().max() < 0.02
+    assert from_measurements(RADIUS, measured, 0.586).pitch * RADIUS == pytest.approx(0.1)
+
+
 def rig(name="a", isp="demosaic", lens=None, **settings):
     sensor = Sensor((64, 64), shot_noise=1e-4, read_noise=1e-3)
     return SimulatedRig(
@@ -182,7 +194,6 @@ def test_a_shipped_lens_is_its_trace_and_a_slanted_edge_gives_optilands_mtf(name
     from optiland.mtf import FFTMTF
 
     from camprobe.optics.designs.make import designs
-    from camprobe.optics.tracing import field_coordinates, trace
 
     optic, lens = designs()[name], Lens.load(DESIGNS / f"{name}.npz")
     for key, value in vars(trace(optic)).items():
@@ -233,6 +244,15 @@ def test_a_zemax_file_gives_the_same_lens_in_any_unit_and_its_coma_points_as_its
     rays = read_design(tmp_path / "mm.zmx").trace(0, 1, WAVELENGTHS[1], 12, "hexapolar")
     offset = (center_of_mass(metric.psfs[-1, 1])[0] - metric.psfs.shape[-1] // 2) * metric.pitch
     assert offset == pytest.approx(rays.y.mean() / rays.y[0] - 1, rel=0.3)
+
+
+@slow
+@pytest.mark.parametrize("fields", [("FTYP 0", "YFLN 0 8"), ("FTYP 2", "YFLN 0 2.8")])
+def test_scaling_keeps_the_field_of_view_however_fields_are_given(tmp_path, fields):
+    path = zemax_file(tmp_path / "lens.zmx", encoding="ascii")
+    path.write_text(path.read_text().replace("FTYP 0", fields[0]).replace("YFLN 0 8", fields[1]))
+    scale_to(optic := read_design(path), 0.93)
+    assert image_radius(optic) == pytest.approx(0.93, rel=1e-3)
 
 
 @slow

@@ -128,7 +128,7 @@ def test_two_lenses_on_one_body_take_turns_under_xvfb(arguments, out, screen, tm
 
     assert "Mount the lens 'soft', and run the same command with --rig.mounted=soft" in sit("sharp", 1)
     first = snapshot(out / "captures" / "sharp")
-    assert "lenses.soft: The camera's program" in sit("soft", 2, blur="broken")
+    assert "lenses.soft: the program" in sit("soft", 2, blur="broken")
     assert "--rig.mounted=sharp" in sit("soft", 1) and not (out / "summary.json").exists()
     sit("sharp", 0)
     assert first.items() <= snapshot(out / "captures" / "sharp").items()

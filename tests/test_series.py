@@ -66,6 +66,8 @@ def test_a_table_as_people_save_it_gives_the_same_series(read, text):
         (",12,0,", ",12,,", "line 4: the angle '' is not a number"),
         ("c.jpg", "d.jpg", "line 4: 'd.jpg' is not a photo"),
         ("c.jpg", "a.jpg", "line 4: a.jpg is listed before"),
+        ("zoom", "Zoom factor", "must be called just 'zoom'"),
+        ("distance", "distance (m)", "must be called just 'distance'"),
         ("image", "file", "no header line with the columns image, object"),
     ],
 )
@@ -124,3 +126,16 @@ def test_the_user_can_say_which_focal_length_is_1x_and_a_skipped_setting_is_noti
 def test_whole_numbers_are_read_as_programs_write_them():
     assert {whole_number(text) for text in ("919", "0919", "919.0", "919,00", "9.190000000000000000e+02")} == {919}
     assert {whole_number(text) for text in ("7.000", "7,000", "7.5", "1e999", "9" * 400, "")} == {None}
+
+
+def test_one_camera_has_one_1x_whatever_a_series_lacks_and_however_files_are_named(tmp_path):
+    for name, length in {"a/1": 28, "a/2": 24, "a/3": 12, "b/1": 12, "b/2": 72}.items():
+        photograph(tmp_path / f"{name}.jpg", "Apple", length / 6, length)
+    assert [list(series.shots) for series in find_series(tmp_path, None).series] == [[0.5, 1, 1.2], [0.5, 3]]
+
+
+def test_labels_csv_labels_a_series_and_a_lone_wide_shot_takes_the_given_zoom(read, tmp_path):
+    (tmp_path / "labels.csv").write_text("image,label\na.jpg,5\n")
+    assert {label for _, label, _ in read(CLEAN)} == {5}
+    (tmp_path / "Shots.CSV").write_text("image,object\na.jpg,van\n")
+    assert list(find_series(tmp_path, tmp_path / "Shots.CSV", lone_zoom=0.6).series[0].shots) == [0.6]

@@ -1,7 +1,7 @@
 """What the traces of a grid say: the numbers behind the zoom paper's Figures 6 and 9."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,15 +23,17 @@ class Analysis:
     accuracy: dict[float, Rate]
 
     @classmethod
-    def of(cls, traces: Collection[Trace]) -> Self:
+    def of(cls, by_image: Mapping[str, Trace], shared: Collection[str]) -> Self:
+        """Accuracy counts the `shared` images alone, so that models can be compared."""
+        traces = by_image.values()
         fooled = [t for t in traces if not t.fools(t.clean) and any(map(t.fools, t.tried))]
         left_out = [t for t in traces if t.fools(t.clean)]
         right = defaultdict(list)
-        for trace in traces:
+        for trace in map(by_image.__getitem__, shared):
             for look in trace.looks:
                 right[look.setting].append(not trace.fools(look))
         return cls(
             Rate.of(sum(trace.discontinuous for trace in fooled), len(fooled)),
             Rate.of(sum(not all(map(trace.fools, trace.tried)) for trace in left_out), len(left_out)),
-            {setting: Rate.of(sum(own), len(own)) for setting, own in sorted(right.items()) if len(own) == len(traces)},
+            {setting: Rate.of(sum(own), len(own)) for setting, own in sorted(right.items()) if len(own) == len(shared)},
         )

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from callbacks.plotting import FOOLED, PLAIN, drawing, short
 from callbacks.zoom.analysis import Analysis
+from camprobe.classes import Classes
 from camprobe.classifier import Classifier
-from camprobe.imagenet import class_name
 from camprobe.photos import to_batch
 from camprobe.zoom.activation import activation_maps
 from camprobe.zoom.lenses import View, Zoom
@@ -31,7 +31,7 @@ _KINDS: dict[str, Callable[[Trace], bool]] = {
 
 
 def draw_figure6(
-    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], View], zoom: Zoom, classes: int, model: str
+    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], View], zoom: Zoom, classes: Classes, model: str
 ) -> bool:
     """Draw the first image of each kind along the zoom axis. Return whether there was any."""
     first = {
@@ -46,7 +46,7 @@ def draw_figure6(
             trace, view = traces[image], view_of(image)
             looks = _telling(trace, 11)
             _strip(axes, [np.asarray(view(look.setting)) for look in looks], looks, trace, zoom, classes)
-            axes.set_title(f"{class_name(trace.label, classes)}: {kind}", loc="left")
+            axes.set_title(f"{classes.name(trace.label)}: {kind}", loc="left")
     return True
 
 
@@ -72,7 +72,7 @@ def draw_figure7(
         figure.suptitle("Evidence for the label (class activation maps), on one scale in each row", weight="bold")
         for axes, (pictures, looks, trace) in zip(figure.subplots(len(rows), squeeze=False)[:, 0], rows, strict=True):
             _strip(axes, list(pictures), looks, trace, zoom, classifier.classes)
-            axes.set_title(class_name(trace.label, classifier.classes), loc="left")
+            axes.set_title(classifier.classes.name(trace.label), loc="left")
     return True
 
 
@@ -100,12 +100,12 @@ def _telling(trace: Trace, most: int) -> list[Look]:
 
 
 def _strip(
-    axes: Axes, pictures: Sequence[ArrayLike], looks: Sequence[Look], trace: Trace, zoom: Zoom, classes: int
+    axes: Axes, pictures: Sequence[ArrayLike], looks: Sequence[Look], trace: Trace, zoom: Zoom, classes: Classes
 ) -> None:
     for place, picture in enumerate(map(np.asarray, pictures)):
         axes.imshow(picture, extent=(place - 0.48, place + 0.48, 0, 0.96 * picture.shape[0] / picture.shape[1]))
     says = [
-        f"{zoom.name(look.setting)}, {look.confidence:.0%}\n{short(class_name(look.prediction, classes), 16)}"
+        f"{zoom.name(look.setting)}, {look.confidence:.0%}\n{short(classes.name(look.prediction), 16)}"
         for look in looks
     ]
     axes.set(xlim=(-0.5, len(looks) - 0.5), yticks=[], frame_on=False, anchor="W")

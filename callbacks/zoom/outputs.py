@@ -46,8 +46,9 @@ class ZoomOutputs(Outputs):
         verdicts = {victim: list(store.verdicts(victim)) for victim in rates.victims}
         every = list(chain.from_iterable(verdicts.values()))
         traces = {victim: store.traces(selection, victim) for victim in rates.victims}
+        shared = set.intersection(*map(set, traces.values()))
         analyses = {
-            victim: Analysis.of(own.values()) for victim, own in traces.items() if facts["method"] == "zoom_grid"
+            victim: Analysis.of(own, shared) for victim, own in traces.items() if facts["method"] == "zoom_grid"
         }
         summary = self._summary(store, selection, verdicts, rates, analyses)
         write_results(self.folder / "results.csv", ZoomRow, (verdict.victim_row for verdict in every))
@@ -55,7 +56,7 @@ class ZoomOutputs(Outputs):
 
         made = {"table1": tables.success(rates, summary, description.caption, description.published == "zoom_table1")}
         if facts["zoom"]["defence"]:
-            made["defence"] = tables.defence(selection, verdicts)
+            made["defence"] = tables.defence(selection, verdicts, facts["label_source"] == "model-labelled")
         if len(self.models) > 1:
             made["transfer"] = tables.transfer(rates, list(self.models))
         if analyses:

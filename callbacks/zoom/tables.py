@@ -7,7 +7,7 @@ from callbacks.comparison import in_points
 from callbacks.tables import Table
 from callbacks.zoom.analysis import Analysis
 from camprobe.cases import Verdict
-from camprobe.imagenet import class_name
+from camprobe.classes import Classes
 from camprobe.rates import Rate, ZoomRates
 from camprobe.zoom.attack import ZoomAttacker
 from camprobe.zoom.selection import ZoomSelection
@@ -63,7 +63,7 @@ def along_the_axis(analyses: Mapping[str, Analysis]) -> Table:
     return Table("Along the zoom axis", ["model", "discontinuous errors", "corrected by a zoom"], rows, caption)
 
 
-def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]]) -> Table:
+def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]], model_labelled: bool) -> Table:
     """The first of `verdicts` is the baseline."""
     fooled = {victim: {v.victim_row.image: v.success for v in own} for victim, own in verdicts.items()}
     baseline = next(iter(fooled))
@@ -83,7 +83,8 @@ def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]])
         "that all these models classify correctly, so that none gains by getting hard images wrong from the start. "
         "Differences are in points, with Newcombe's paired 95% interval."
     )
-    return Table("Defence", ["model", "clean accuracy", "difference", "success", "difference"], rows, caption)
+    caption += " The labels are the first model's own predictions, so its accuracy is 100%." * model_labelled
+    return Table("Defence", ["model", "clean accuracy", "its change", "success", "change in success"], rows, caption)
 
 
 def grid(traces: Traces, series: Mapping[str, Series], attacker: ZoomAttacker) -> Table:
@@ -101,22 +102,22 @@ def grid(traces: Traces, series: Mapping[str, Series], attacker: ZoomAttacker) -
     return Table("Prediction at each setting", header, rows, "Classes are indices, and * marks a wrong one.")
 
 
-def settings_to_use(traces: Traces, attacker: ZoomAttacker, classes: int) -> Table:
+def settings_to_use(traces: Traces, attacker: ZoomAttacker, classes: Classes) -> Table:
     rows = []
     for victim, own in traces.items():
         for image, trace in own.items():
             look = trace.steadiest(attacker.settings)
             cells = ["none fools", "", "", ""]
             if trace.fools(trace.clean):
-                cells = ["left out: wrong at 1×", class_name(trace.clean.prediction, classes), "", ""]
+                cells = ["left out: wrong at 1×", classes.name(trace.clean.prediction), "", ""]
             elif trace.fools(look):
                 cells = [
                     attacker.zoom.name(look.setting),
-                    class_name(look.prediction, classes),
+                    classes.name(look.prediction),
                     f"{trace.fooling_neighbours(look, attacker.settings)} of 2",
                     "yes" if trace.discontinuous else "no",
                 ]
-            rows.append([victim, image, class_name(trace.label, classes), *cells])
+            rows.append([victim, image, classes.name(trace.label), *cells])
     header = ["model", "series", "label", "setting to use", "prediction", "neighbours that fool", "discontinuous"]
     caption = (
         "A lens is never set exactly, so the setting with the most fooling neighbours wins, then the lowest confidence."

@@ -1,15 +1,16 @@
 """The anchored attack: values from the real cameras, gradients from their surrogates (BPDA)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from camprobe.attacks.goals import Clearance
+from camprobe.attacks.goals import EXACT, Clearance
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
 from camprobe.frames import Frames
 
-_EXACT = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
 _NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5)
 
 
@@ -32,7 +33,7 @@ def anchored(
     noisy = problem.victim.pipeline.captures is not None
 
     def clearance(camera: Camera) -> Clearance:
-        return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else _EXACT
+        return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else EXACT
 
     return steer(
         problem,
@@ -43,7 +44,21 @@ def anchored(
 
 
 def _look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:
-    if not torch.is_grad_enabled():
-        return camera.picture(frames)
-    estimate = camera.classifier.resize(camera.surrogate(frames))
-    return camera.picture(frames) + (estimate - estimate.detach())
+    return _Anchor.apply(frames.signal, frames, camera)
+
+
+class _Anchor(torch.autograd.Function):
+    """The surrogate runs only when a gradient is wanted, and so for one camera at a time."""
+
+    @staticmethod
+    def forward(ctx: Any, signal: Tensor, frames: Frames, camera: Camera) -> Tensor:
+        ctx.job = frames.with_signal(signal.detach()), camera
+        return camera.picture(ctx.job[0]).clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        frames, camera = ctx.job
+        with torch.enable_grad():
+            signal = frames.signal.detach().requires_grad_()
+            estimate = camera.classifier.resize(camera.surrogate(frames.with_signal(signal)))
+        return torch.autograd.grad(estimate, signal, gradient)[0], None, None

@@ -30,6 +30,9 @@ class Clearance:
     overshoot: float = _OVERSHOOT
 
 
+EXACT = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
+
+
 @dataclass(frozen=True)
 class Reading:
     """One camera's state, per frame.

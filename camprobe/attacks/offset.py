@@ -1,5 +1,7 @@
 """The offset attack: the anchored attack's optimiser with no query, like the paper's method."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -28,11 +30,17 @@ def offset(
 
     What error remains is met with clearances, in logits, for the black-box cameras.
     """
-    offsets = {}
+    clearances = Clearance(victim_clearance, target_clearance), Clearance(protected_clearance, target_clearance)
+    return steer_from(problem, problem.frames.signal, *clearances, Steering(steps, step_size, momentum, start))
+
+
+def steer_from(problem: Problem, anchor: Tensor, victim: Clearance, protected: Clearance, settings: Steering) -> Tensor:
+    """`problem.pictures` are the cameras' real pictures of the signal `anchor`."""
+    offsets, anchored = {}, replace(problem, frames=problem.frames.with_signal(anchor))
     for camera in (problem.victim, *problem.protected):
         if not isinstance(camera.pipeline, DifferentiableIsp):
             with torch.no_grad():
-                estimates = torch.cat([_estimate(camera, batch.frames) for batch in problem.batches()])
+                estimates = torch.cat([_estimate(camera, batch.frames) for batch in anchored.batches()])
             offsets[camera.name] = problem.pictures[camera.name] - estimates
 
     def look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:
@@ -42,9 +50,9 @@ def offset(
     def clearance(camera: Camera) -> Clearance:
         if camera.name not in offsets:
             return Clearance(4 * _KNOWN_CLEARANCE if camera is problem.victim else _KNOWN_CLEARANCE)
-        return Clearance(victim_clearance if camera is problem.victim else protected_clearance, target_clearance)
+        return victim if camera is problem.victim else protected
 
-    return steer(problem, look, clearance, Steering(steps, step_size, momentum, start))
+    return steer(problem, look, clearance, settings)
 
 
 def _estimate(camera: Camera, frames: Frames) -> Tensor:

@@ -37,6 +37,7 @@ def allowed_range(frames: Frames, radius: Tensor) -> tuple[Tensor, Tensor]:
 
     A pixel that already lies below black or above white may stay there, but go no further out.
     """
+    radius = radius * frames.movable()
     low = torch.maximum(frames.signal - radius, frames.signal.clamp(max=0))
     high = torch.minimum(frames.signal + radius, frames.signal.clamp(min=1))
     return low, high
@@ -53,6 +54,7 @@ class Problem:
         clean: Each camera's real class probabilities for the clean frames, by name, B×K.
         pictures: Each camera's real clean pictures at the classifier's input size, by name.
         epsilon: Each frame's L∞ budget in whole counts, as a fraction of its range; B×1×1×1.
+        memory: For each frame, tensors that outlive an attack which has to wait for a person.
         seeds: One per frame, so that random draws do not depend on the batch.
     """
 
@@ -66,6 +68,7 @@ class Problem:
     epsilon: Tensor
     seeds: Tensor
     batch_size: int = 4
+    memory: tuple[dict[str, Tensor], ...] = ()
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -80,6 +83,7 @@ class Problem:
             pictures={name: pictures[rows] for name, pictures in self.pictures.items()},
             epsilon=self.epsilon[rows],
             seeds=self.seeds[rows],
+            memory=tuple(self.memory[row] for row in self.frames.indices(rows)) if self.memory else (),
         )
 
     def batches(self) -> Iterator[Self]:
@@ -94,7 +98,9 @@ class Problem:
         """Return the nearest signal within the budget and the signal's range."""
         return signal.clamp(*self.bounds)
 
-    def start(self, kind: Start) -> Tensor:
+    def start(self, kind: Start | Tensor) -> Tensor:
+        if isinstance(kind, Tensor):
+            return kind.clone()
         signal = self.frames.signal
         if kind == "zero":
             return signal.clone()

@@ -40,7 +40,7 @@ class Steering:
     steps: int
     step_size: float
     momentum: float
-    start: Start
+    start: Start | Tensor
     captures: int = 1
     stillness: float = 0.0
 
@@ -94,6 +94,11 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
                 settings.step_size * _DECAY ** (taken[rows] - 1),
             )
     return best
+
+
+def distance_to_goals(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> Tensor:
+    """Take each camera's logits, victim first."""
+    return _miss(_read(problem, logits, clearance))
 
 
 def _read(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> list[Reading]:

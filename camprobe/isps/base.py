@@ -9,14 +9,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from camprobe.pipeline import Pipeline
-from camprobe.raw.bilinear import bilinear
+from camprobe.raw.bilinear import tiled_bilinear
 from camprobe.raw.frame import Raw, RawInfo
+from camprobe.raw.tiles import in_tiles
 
 
 class Isp(Pipeline):
     def estimate(self, frames: Raw) -> Tensor:
         """Without a proxy, a black box borrows the bilinear ISP's gradients."""
-        return bilinear(frames)
+        return tiled_bilinear(frames)
+
+    def last_words(self) -> str:
+        """Return what a program printed last, as a sentence to add to a message."""
+        return ""
 
 
 class DifferentiableIsp(Isp):
@@ -27,11 +32,11 @@ class DifferentiableIsp(Isp):
         """Return B×3×H×W in [0, 1], unrounded and differentiable."""
 
     def estimate(self, frames: Raw) -> Tensor:
-        return self(frames)
+        return in_tiles(lambda part, window: self(part), frames, halo=8)
 
     def develop(self, raw: Raw) -> Tensor:
         with torch.no_grad(), torch.autocast(raw.signal.device.type, enabled=False):
-            return (self(raw.rounded()) * 255).round() / 255
+            return self.estimate(raw.rounded()).mul(255).round_().div_(255)
 
 
 class BlackBoxIsp(Isp):

@@ -1,6 +1,5 @@
 """A real rig's screen and camera."""
 
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from PIL import Image
 from camprobe.errors import InputError, describe
 from camprobe.optics.pattern import Rgb
 from camprobe.photos import read_photo
+from camprobe.programs import quoted, run_program
 
 
 class Grabber(Protocol):
@@ -34,23 +34,9 @@ class CommandCamera:
     def grab(self) -> Rgb:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, f"capture{self.suffix}")
-            command, name = [word.replace("{output}", str(output)) for word in self.argv], self.argv[0]
-            # A file, since a helper that the program leaves running would hold a pipe open.
-            with (log := Path(folder, "log")).open("wb") as file:
-                try:
-                    done = subprocess.run(
-                        command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, timeout=self.timeout
-                    )
-                    problem = f"exited with status {done.returncode}" if done.returncode else None
-                except OSError as error:
-                    raise InputError(f"The camera's program {name!r} cannot be run ({describe(error)}).") from error
-                except subprocess.TimeoutExpired:
-                    problem = f"timed out after {self.timeout:g} s"
-            if problem or not output.exists():
-                said = " ".join(log.read_text(errors="replace").split())[-300:]
-                raise InputError(
-                    f"The camera's program {name!r} {problem or 'wrote no photo'}.{f' It said: {said}' if said else ''}"
-                )
+            said = run_program([word.replace("{output}", str(output)) for word in self.argv], self.timeout)
+            if not output.exists():
+                raise InputError(f"the program {self.argv[0]!r} wrote no photo.{quoted(said)}")
             return np.asarray(read_photo(output))
 
     def close(self) -> None:

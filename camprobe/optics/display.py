@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
-from PIL import Image
 from torch import Tensor
 
 from camprobe.frames import Frames
 from camprobe.hashing import seed_for
-from camprobe.photos import fit, read_photo, to_tensor
+from camprobe.photos import SUFFIXES, Scene, fit, read_photo, to_tensor
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,13 @@ class Display:
     gamma: float = 2.2
     black_level: float = 0.001
 
-    def expose(self, photo: Image.Image, seed: int = 0) -> Pictures:
+    @property
+    def suffixes(self) -> frozenset[str]:
+        return SUFFIXES
+
+    def take(self, scene: Scene, seed: int = 0) -> Pictures:
         """Fit a photo to the display: a batch of one."""
-        return Pictures(fit(photo, self.size)[None], (Shot(seed),))
+        return Pictures(fit(scene.read(), self.size)[None], (Shot(seed),))
 
     def emit(self, signal: Tensor) -> Tensor:
         """Return linear light. A black pixel keeps a small gradient, so that an attack can start there."""

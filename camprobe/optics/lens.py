@@ -62,10 +62,10 @@ def normalised(psfs: Floats) -> Floats:
 
 
 def transfer(psfs: Floats, pitch: float, down: Floats, across: Floats) -> NDArray[np.complexfloating]:
-    """Fourier-transform centred PSFs at any frequencies. Beyond what their samples can tell, it is zero."""
+    """Fourier-transform centred PSFs at any frequencies. Beyond their samples' band, turned any way, it is zero."""
 
     def waves(frequencies: Floats, size: int) -> NDArray[np.complexfloating]:
         cycles = frequencies[:, None] * pitch
-        return np.exp(-2j * np.pi * cycles * (np.arange(size) - (size - 1) / 2)) * (abs(cycles) <= 0.5 + 1e-9)
+        return np.exp(-2j * np.pi * cycles * (np.arange(size) - (size - 1) / 2)) * (abs(cycles) <= 0.75)
 
     return waves(down, psfs.shape[-2]) @ psfs @ waves(across, psfs.shape[-1]).T

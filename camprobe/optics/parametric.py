@@ -48,12 +48,12 @@ def from_measurements(
     radius: float,
     files: Sequence[tuple[float, Path]],
     pixel_pitch: float,
-    sensor_pitch: float | None = None,
+    sensor_pitch: float = 5.86,
     **geometry: float,
 ) -> Lens:
     """Take a file for each height, measured below the axis with samples `pixel_pitch` µm apart.
 
-    The simulated sensor's pixels are `sensor_pitch` µm wide, by default as wide as those samples.
+    The simulated sensor's pixels are `sensor_pitch` µm wide.
     """
     known, paths = zip(*sorted(files), strict=True)
     measured = list(map(read_psf, paths))
@@ -61,7 +61,7 @@ def from_measurements(
     psfs = normalised(np.array([[_centred(plane, side) for plane in psf] for psf in measured]))
     heights = np.union1d(_HEIGHTS.round(6), known)
     shares = np.array([np.interp(heights**2, np.square(known), own) for own in np.eye(len(known))])
-    pitch = pixel_pitch / (sensor_pitch or pixel_pitch) / radius
+    pitch = pixel_pitch / sensor_pitch / radius
     return _with_geometry(heights, np.tensordot(shares.T, psfs, 1), pitch, radius, **geometry)
 
 

@@ -20,7 +20,18 @@ def image_radius(optic: Any) -> float:
 
 def scale_to(optic: Any, radius: float) -> None:
     """Scale a design so that its widest field lands `radius` mm from the axis."""
-    optic.updater.scale_system(radius / image_radius(optic))
+    scale(optic, radius / image_radius(optic))
+
+
+def scale(optic: Any, factor: float) -> None:
+    """optiland leaves fields as they are, also those that are lengths."""
+    optic.updater.scale_system(factor)
+    for field in () if _has_angles(optic) else optic.fields.fields:
+        field.x, field.y = field.x * factor, field.y * factor
+
+
+def _has_angles(optic: Any) -> bool:
+    return type(optic.fields.field_definition).__name__ == "AngleField"
 
 
 def trace(optic: Any) -> Lens:
@@ -65,7 +76,7 @@ def trace(optic: Any) -> Lens:
 
 def field_coordinates(optic: Any) -> Floats:
     """A display is flat, so its heights are the tangents of the field angles."""
-    if type(optic.fields.field_definition).__name__ != "AngleField":
+    if not _has_angles(optic):
         return _HEIGHTS
     widest = math.radians(optic.fields.max_field)
     return np.arctan(_HEIGHTS * math.tan(widest)) / (widest or 1)

@@ -1,6 +1,5 @@
 """Zemax files. optiland reads them, but ignores their unit and swaps a glass that it lacks; both are mended here."""
 
-import math
 import re
 import warnings
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from camprobe.errors import InputError, describe
 from camprobe.optics.lens import Lens
-from camprobe.optics.tracing import scale_to, trace
+from camprobe.optics.tracing import scale, scale_to, trace
 
 _MILLIMETRES = {"MM": 1, "CM": 10, "IN": 25.4, "METER": 1000}
 _MODEL_GLASS = "___BLANK"
@@ -57,11 +56,8 @@ def read_design(path: Path) -> Any:
                 f"the glass {name!r} of surface {number} is not in optiland's catalogue. In Zemax, change it to a "
                 "model glass with the same index and Abbe number."
             )
-    if not math.isclose(scale := _MILLIMETRES[unit], 1):
-        optic.updater.scale_system(scale)
-        if type(optic.fields.field_definition).__name__ != "AngleField":
-            for field in optic.fields.fields:
-                field.x, field.y = field.x * scale, field.y * scale
+    if unit != "MM":
+        scale(optic, _MILLIMETRES[unit])
     return optic
 
 

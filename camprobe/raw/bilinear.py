@@ -9,6 +9,7 @@ from torch import Tensor
 
 from camprobe.raw.color import render
 from camprobe.raw.frame import Raw
+from camprobe.raw.tiles import in_tiles
 
 # kornia names a pattern by its second row's second and third pixels.
 _KORNIA_CFA = {"RGGB": CFA.BG, "BGGR": CFA.RG, "GRBG": CFA.GB, "GBRG": CFA.GR}
@@ -56,3 +57,12 @@ def bilinear(raw: Raw) -> Tensor:
     height, width = raw.signal.shape[-2:]
     camera_rgb = _Interpolate.apply(pad_to_even(raw.signal), raw.infos[0].cfa)[..., :height, :width]
     return render(camera_rgb, raw.gather("white_balance"), raw.gather("color_matrix"))
+
+
+def tiled_bilinear(raw: Raw) -> Tensor:
+    return in_tiles(lambda part, window: bilinear(part), raw, halo=8)
+
+
+def plain_picture(raw: Raw) -> Tensor:
+    """Develop frames as they are stored, with no ISP."""
+    return raw.upright(tiled_bilinear(raw.active()))

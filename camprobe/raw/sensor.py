@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from camprobe.hashing import generator
-from camprobe.photos import fit
+from camprobe.photos import SUFFIXES, Scene, fit
 from camprobe.raw.color import apply_matrix, decode_srgb
 from camprobe.raw.frame import Raw, RawInfo
 
@@ -21,6 +21,16 @@ class Sensor:
     info: RawInfo = field(default_factory=RawInfo)
     shot_noise: float = 0.0
     read_noise: float = 0.0
+
+    @property
+    def suffixes(self) -> frozenset[str]:
+        return SUFFIXES
+
+    def take(self, scene: Scene, seed: int = 0) -> Raw:
+        return self.expose(scene.read(), seed)
+
+    def blank(self) -> Raw:
+        return Raw(torch.zeros(1, 1, *self.size), (self.info,))
 
     def expose(self, photo: Image.Image, seed: int = 0) -> Raw:
         """Fit a photo to the sensor, linearise it and `record` it: a batch of one."""

@@ -1,7 +1,7 @@
 """Zoom factors from the EXIF data of cameras and phones."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,29 +23,36 @@ class _Optics:
     digital: float
 
 
-def zoom_factors(series: Mapping[str, Sequence[Path]], unit: float | None = None) -> dict[Path, tuple[float, float]]:
+def zoom_factors(paths: Sequence[Path], unit: float | None = None) -> dict[Path, tuple[float, float]]:
     """Return each photo's zoom factor, to one decimal, and the focal length in mm that counts as 1×.
 
-    That is `unit` if given. Otherwise it is, in each series, a phone's main camera, or else the shortest.
+    That is `unit` if given. Otherwise it is, for each camera, a phone's main lens or else the shortest focal length.
     """
-    optics = {path: _read(path) for paths in series.values() for path in paths}
-    included = _includes_digital_zoom(list(optics.values()))
+    by_camera: dict[str, dict[Path, _Optics]] = defaultdict(dict)
+    for path in paths:
+        found = _read(path)
+        by_camera[found.camera][path] = found
     factors: dict[Path, tuple[float, float]] = {}
-    for paths in series.values():
-        comparable = all(optics[path].equivalent for path in paths)
-        if not comparable and (lacking := [path for path in paths if not optics[path].focal_length]):
+    for optics in by_camera.values():
+        comparable = all(own.equivalent for own in optics.values())
+        if not comparable and (lacking := [path for path, own in optics.items() if not own.focal_length]):
             raise InputError(f"{lacking[0]} has no zoom information: its EXIF data hold no focal length. {_WAY_OUT}")
-        lengths = {}
-        for path in paths:
-            own = optics[path]
-            digital = 1 if comparable and included[own.camera] else own.digital
-            lengths[path] = (own.equivalent if comparable else own.focal_length) * digital
-        optical = [length for path, length in lengths.items() if optics[path].digital == 1] or list(lengths.values())
+        included = comparable and _includes_digital_zoom(list(optics.values()))
+        lengths = {
+            path: (own.equivalent if comparable else own.focal_length) * (1 if included else own.digital)
+            for path, own in optics.items()
+        }
+        optical = sorted([length for path, length in lengths.items() if optics[path].digital == 1] or lengths.values())
         shortest, usual, longest = _PHONE_MAIN_CAMERA
         main = [length for length in optical if comparable and shortest <= length <= longest]
-        reference = unit or min(main, key=lambda length: abs(length - usual), default=min(optical))
+        reference = unit or min(main, key=lambda length: abs(length - usual), default=optical[0])
         factors |= {path: (round(length / reference + 1e-9, 1), reference) for path, length in lengths.items()}
     return factors
+
+
+def equivalent_focal_length(path: Path) -> float:
+    """Return it in mm, or 0 if the photo does not say."""
+    return _read(path).equivalent
 
 
 _WAY_OUT = "Give the zoom in a CSV with the columns image, object, distance, angle and zoom."
@@ -68,14 +75,10 @@ def _read(path: Path) -> _Optics:
     return _Optics(camera, number(Base.FocalLength), number(Base.FocalLengthIn35mmFilm), digital)
 
 
-def _includes_digital_zoom(photos: list[_Optics]) -> dict[str, bool]:
+def _includes_digital_zoom(photos: list[_Optics]) -> bool:
     """Some phones fold digital zoom into the 35 mm figure and some do not. Two photos through one lens tell."""
-    by_lens = defaultdict(list)
-    for photo in photos:
-        by_lens[photo.camera, photo.focal_length].append(photo)
-    included = {photo.camera: photo.camera.startswith("Apple") for photo in photos}
-    for (camera, _), own in by_lens.items():
-        digital = [photo.digital for photo in own]
-        if max(digital) > 1.05 * min(digital):
-            included[camera] = len({photo.equivalent for photo in own}) > 1
-    return included
+    for focal_length in {photo.focal_length for photo in photos}:
+        own = [photo for photo in photos if photo.focal_length == focal_length]
+        if max(photo.digital for photo in own) > 1.05 * min(photo.digital for photo in own):
+            return len({photo.equivalent for photo in own}) > 1
+    return photos[0].camera.startswith("Apple")

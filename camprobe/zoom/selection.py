@@ -90,7 +90,7 @@ def select(
     if not any(correct.values()):
         raise InputError(
             f"None of the {len(selection.seen)} images is classified correctly at {zoom.name(zoom.clean)}, so none "
-            "can be attacked. Check the labels."
+            "can be attacked. Check the labels: a folder named by a number is that class. data.labels=model uses none."
         )
     return selection
 

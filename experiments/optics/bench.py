@@ -42,7 +42,7 @@ class Bench(ExitStack):
         config, lens, rig = self.config, self.config.real_lenses[name], self.config.rig
         if not self.live:
             raise InputError("no capture of this picture was recorded.")
-        if name != rig.mounted and (rig.mounted or name in config.swapped_lenses):
+        if name != rig.mounted and name in config.swapped_lenses:
             raise Waiting(f"Mount the lens {name!r}, and run the same command with --rig.mounted={shlex.quote(name)}.")
         if name not in self._sittings:
             camera: Grabber = (

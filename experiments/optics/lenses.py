@@ -8,8 +8,9 @@ from camprobe.optics.lens import DESIGNS, Lens
 from camprobe.optics.parametric import from_measurements, from_numbers
 from camprobe.optics.simulated import SimulatedRig
 from camprobe.optics.zemax import from_zemax
+from experiments.isps import build_isp
 from experiments.optics import schema
-from experiments.parts import build_isp, build_sensor
+from experiments.parts import build_sensor
 from experiments.schema import Config
 
 

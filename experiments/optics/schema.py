@@ -43,7 +43,7 @@ class MeasuredLens(Geometry):
     type: Literal["measured"]
     psfs: Annotated[list[Psf], Field(min_length=1, max_length=20)]
     pixel_pitch: Positive
-    sensor_pitch: Positive | None = None
+    sensor_pitch: Positive = 5.86
 
     @model_validator(mode="before")
     @classmethod

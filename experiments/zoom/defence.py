@@ -7,7 +7,7 @@ from camprobe.selection import doubt_about_labels
 from camprobe.zoom.lenses import DigitalZoom
 from camprobe.zoom.selection import classify
 from camprobe.zoom.series import Series
-from datamodules.zoomed import ZoomedDataModule, per_class
+from datamodules.zoomed import ZoomedDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
 from experiments.zoom.plan import ZoomPlan
@@ -21,7 +21,7 @@ def harden(plan: ZoomPlan, cache: Cache, role: str) -> Trained:
     config, settings, zoom = plan.config, plan.config.zoom.defence, plan.attacker.zoom
     assert settings and isinstance(zoom, DigitalZoom)
     ((name, start),) = plan.models.items()
-    scenes = per_class(plan.inputs.training, settings.per_class)
+    scenes = plan.inputs.training
     clean_share = 1 if role == "control" else settings.clean_share
     zoomed = role != "control" and (zoom.crop, zoom.axis().grid, clean_share)
     key = plan.key(plan.model_keys[name], settings.model_dump(exclude={"clean_share"}), zoomed, content_key(scenes))

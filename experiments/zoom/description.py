@@ -2,6 +2,7 @@
 
 from callbacks.description import Description
 from camprobe.photos import photo_size
+from camprobe.zoom.exif import equivalent_focal_length
 from camprobe.zoom.selection import ZoomSelection
 from datamodules.scenes import MODEL_LABELLED
 from experiments.run_folder import Marker
@@ -42,7 +43,8 @@ def _zoom(plan: ZoomPlan) -> str:
         f"{'per side' if settings.crop == 'per_side' else 'in total'}.",
         "camera": f"Simulated zoom from {factors} in front of a simulated {height}×{width} sensor and the ISP "
         f"{next(iter(plan.config.isps))}; a whole photo is the {settings.scene:g}× view.",
-        "plan": f"A plan: views from {factors}, cropped from one wide shot and not photographed.",
+        "plan": f"A plan: views from {factors}, cropped from one wide shot and not photographed. A shot with no "
+        f"stated zoom counts as {settings.scene:g}×.",
         "series": "The user's photos at real zoom settings.",
     }[settings.mode]
 
@@ -77,6 +79,15 @@ def _notices(plan: ZoomPlan, selection: ZoomSelection) -> list[str]:
     found += missing[:_MOST_NAMED]
     if len(missing) > _MOST_NAMED:
         found.append(f"{len(missing) - _MOST_NAMED} more series miss settings; see the empty cells of the grid.")
+    if config.zoom.mode in ("plan", "series") and not plan.attacker.steady:
+        found.append("The search skips settings, so there is no grid and no setting to use. zoom_grid gives them.")
+    if config.zoom.mode == "plan" and config.zoom.scene < 0.8 and plan.subjects.series[0].place is None:
+        lengths = {s.name: equivalent_focal_length(s.shots[s.widest].path) for s in plan.subjects.series[:100]}
+        if narrow := [name for name, length in lengths.items() if length > 21]:
+            found.append(
+                f"{narrow[0]} was taken at {lengths[narrow[0]]:g} mm in 35 mm terms, which on a phone is 1× or more, "
+                f"but it counts as {config.zoom.scene:g}×. If that is wrong, set zoom.scene and zoom.factors.min."
+            )
     if config.zoom.mode in ("camera", "plan"):
         wanted = min(config.sensor.size if config.zoom.mode == "camera" else next(iter(plan.models.values())).size)
         seen_series = plan.subjects.series[: len(selection.seen)]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from camprobe.classifier import Classifier, load_classifier
+from camprobe.classes import Classes
+from camprobe.classifier import Classifier
 from camprobe.errors import InputError
-from camprobe.hashing import digest, tensor_digest
+from camprobe.hashing import digest
 from camprobe.zoom.attack import ZoomAttacker
 from camprobe.zoom.lenses import DigitalZoom, FieldOfView, RecordedZoom, Zoom
 from camprobe.zoom.paper import grid
@@ -15,7 +16,8 @@ from camprobe.zoom.series import Series
 from datamodules.series import SeriesSet, expected_settings, find_series, find_table
 from experiments.base_plan import BasePlan
 from experiments.inputs import Inputs, Need, content_key, gather_inputs
-from experiments.parts import build_isp, build_sensor, isp_identity
+from experiments.isps import build_isp, surveyed
+from experiments.parts import build_classifier, build_sensor, classifier_identity
 from experiments.schema import Config
 
 
@@ -44,7 +46,7 @@ class ZoomPlan(BasePlan):
             steady=config.zoom.mode in ("plan", "series") and method == "zoom_grid",
             settings=expected_settings(subjects.series) if config.zoom.mode == "series" else (),
         )
-        keys = {name: digest(name, tensor_digest(model.state_dict())) for name, model in models.items()}
+        keys = {name: classifier_identity(config.classifier, name, model) for name, model in models.items()}
         return cls(config, models, keys, inputs, subjects, attacker)
 
     def parts(self) -> dict[str, str]:
@@ -55,7 +57,7 @@ class ZoomPlan(BasePlan):
         ]
         isp = None
         if isinstance(zoom, FieldOfView) and zoom.camera:
-            isp = isp_identity(*next(iter(config.isps.items())), zoom.camera[1], zoom.camera[0])
+            _, isp = surveyed(*next(iter(config.isps.items())), zoom.camera[0].blank())
         return {
             "data": digest(photos, content_key(self.inputs.training), config.data.limit),
             "isps": digest(isp),
@@ -69,9 +71,9 @@ class ZoomPlan(BasePlan):
 
 def load_models(config: Config) -> dict[str, Classifier]:
     settings = config.classifier
-    models = {name: load_classifier(name, settings.checkpoint_of(name), settings.classes) for name in settings.models}
+    models = {name: build_classifier(settings, name) for name in settings.models}
     if len({model.classes for model in models.values()}) > 1:
-        counts = ", ".join(f"{name} has {model.classes}" for name, model in models.items())
+        counts = ", ".join(f"{name} has {model.classes.count}" for name, model in models.items())
         raise InputError(f"classifier.model: the models must share their classes, but {counts}.")
     return models
 
@@ -88,14 +90,25 @@ def build_zoom(config: Config) -> Zoom:
     return FieldOfView(settings.factors.min, settings.factors.max, settings.factors.step, camera, config.seed)
 
 
-def _gather(config: Config, classes: int) -> tuple[Inputs, SeriesSet]:
+def _gather(config: Config, classes: Classes) -> tuple[Inputs, SeriesSet]:
     settings, root = config.zoom, config.data.root
     table = settings.series or find_table(root) if root and settings.mode in ("plan", "series") else None
     if root and (table or settings.mode == "series"):
-        found = find_series(root, table, config.data.labels, classes, settings.focal_length)
+        found = find_series(
+            root,
+            table,
+            config.data.labels,
+            classes,
+            settings.focal_length,
+            settings.scene if settings.mode == "plan" else None,
+        )
         return Inputs([], [], found.label_source, "the user's zoom series", "nothing"), found
     defence = settings.defence
-    need = Need(defence.images, "zoom.defence", "zoom.defence=null", defence.distillation < 1) if defence else None
+    need = (
+        Need(defence.images, "zoom.defence", "zoom.defence=null", defence.distillation < 1, defence.per_class)
+        if defence
+        else None
+    )
     inputs = gather_inputs(config, classes, need)
     zoom = 1.0 if settings.mode == "digital" else settings.scene
     return inputs, SeriesSet(tuple(Series.of(scene, zoom) for scene in inputs.attacked), inputs.label_source)

@@ -1,0 +1,75 @@
+"""The config keys of each type of ISP."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from experiments.values import Count, FunctionReference, NonNegative, Positive, Section, UserPath
+
+Input = Literal["dng", "original"]
+Word = Annotated[str, BeforeValidator(lambda word: str(word) if isinstance(word, int | float) else word)]
+
+
+class DemosaicIsp(Section):
+    type: Literal["demosaic"]
+
+
+class BilateralIsp(Section):
+    type: Literal["bilateral"]
+    kernel_size: Literal[3, 5, 7, 9] = 5
+    sigma_color: Positive = 0.1
+    sigma_space: Positive = 1.5
+
+
+class LibRawIsp(Section):
+    type: Literal["libraw"]
+    median_passes: Annotated[int, Field(ge=0, le=10)] = 1
+
+
+class OpenCvIsp(Section):
+    type: Literal["opencv"]
+    denoise: NonNegative = 5.0
+    local_contrast: NonNegative = 1.5
+    sharpen: NonNegative = 0.6
+
+
+class PythonIsp(Section):
+    type: Literal["python"]
+    function: FunctionReference
+    workers: Count = 1
+
+
+class DeveloperIsp(Section):
+    type: Literal["rawtherapee", "darktable"]
+    profile: UserPath | None = None
+    program: str | None = None
+    workers: Count = 1
+    timeout: Positive = 120.0
+
+
+class CommandIsp(Section):
+    type: Literal["command"]
+    argv: Annotated[list[Word], Field(min_length=1)]
+    input: Input = "dng"
+    suffix: Literal[".png", ".tif", ".tiff", ".ppm", ".bmp", ".jpg"] = ".png"
+    workers: Count = 1
+    timeout: Positive = 120.0
+
+    @model_validator(mode="after")
+    def _names_its_files(self) -> Self:
+        words = " ".join(self.argv)
+        if not any(f"{{input{end}}}" in words and f"{{output{end}}}" in words for end in ("", "_dir")):
+            raise ValueError('argv needs "{input}" and "{output}", or "{input_dir}" and "{output_dir}", in quotes')
+        return self
+
+
+class RoundTripIsp(Section):
+    type: Literal["round_trip"]
+    input: Input = "dng"
+    check: bool = True
+
+
+Isp = Annotated[
+    DemosaicIsp | BilateralIsp | LibRawIsp | OpenCvIsp | PythonIsp | DeveloperIsp | CommandIsp | RoundTripIsp,
+    Field(discriminator="type"),
+]
