@@ -83,8 +83,9 @@ def _sentence(rates: Rates, refused: int, unit: str) -> str:
     sentence = f"The attack made its victim give the target class in {success.hits} of {success.total} {unit}"
     if transfer.total:
         sentence += (
-            f", and in {targeted.hits} of {targeted.total} it also left every other camera unaffected; "
-            f"the other cameras misclassified {transfer.hits} of the {transfer.total} examples that they saw"
+            f", and in {targeted.hits} of {targeted.total} it also left every other camera unaffected "
+            f"(same class, confidence within 0.15); the other cameras misclassified "
+            f"{transfer.hits} of the {transfer.total} examples that they saw"
         )
     if refused:
         sentence += f". The judge refused {refused} examples, which count as failures. See `status` in results.csv"

@@ -20,7 +20,7 @@ def draw_figure5(
     path: Path, store: RunStore, cameras: Sequence[Camera], victims: Mapping[str, Sequence[Verdict]], method: str
 ) -> None:
     chosen = best_cases(victims)
-    with drawing(path, 2.1 * (len(cameras) + 1), 4.9 * len(victims)) as figure:
+    with drawing(path, max(2.1 * (len(cameras) + 1), 8), 4.9 * len(victims)) as figure:
         for part, verdict in zip(figure.subfigures(len(victims), squeeze=False)[:, 0], chosen, strict=True):
             _draw_case(part, store, cameras, verdict, method)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ from datamodules.folder import PhotoFolder
 from datamodules.table import decimal, read_table, whole_number
 
 MODEL_LABELLED = "model-labelled"
+_BOX_COLUMNS = ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2")
 _WORDNET_ID = re.compile(r"(?<![a-z0-9])n\d{8}(?!\d)", re.IGNORECASE)
 
 
@@ -87,7 +89,10 @@ def _from_table(folder: PhotoFolder, table: Path, classes: Classes) -> tuple[Sce
 
 
 def _region(cells: dict[str, str], where: str) -> tuple[float, float, float, float] | None:
-    texts = [cells.get(edge, "") for edge in ("left", "top", "right", "bottom")]
+    edges = next((names for names in _BOX_COLUMNS if cells.keys() >= set(names)), ())
+    if not edges and (odd := cells.keys() & {"box", "bbox", "x", "x_min", *chain(*_BOX_COLUMNS)}):
+        raise InputError(f"{where}: the column {min(odd)!r} looks like a box, which needs left, top, right and bottom.")
+    texts = [cells[edge] for edge in edges]
     if not any(texts):
         return None
     left, top, right, bottom = map(decimal, texts)

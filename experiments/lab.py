@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from camprobe.errors import InputError
 from camprobe.files import safe_name
 from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.waiting import Waiting
@@ -20,4 +21,9 @@ def lab(config: Config, folder: Path, *, live: bool = True) -> Iterator[dict[str
     try:
         yield isps
     except Waiting as waiting:
-        raise Waiting(*filter(None, (isp.instruction() for isp in isps.values())), *waiting.args) from None
+        instructions = [*filter(None, (isp.instruction() for isp in isps.values())), *waiting.args]
+        if any(isp.faults for isp in isps.values()):
+            raise InputError(" ".join(instructions)) from None
+        raise Waiting(*instructions) from None
+    for isp in isps.values() if live else ():
+        isp.instruction()

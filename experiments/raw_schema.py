@@ -106,7 +106,10 @@ class Dump(Section):
         if self.bit_depth > _PACKED_BITS.get(self.packing, 16):
             raise ValueError(f"packing {self.packing} cannot hold a bit_depth of {self.bit_depth}")
         if not self.black_level < self.white < 2**self.bit_depth:
-            raise ValueError(f"black_level must be below white_level, and that at most {2**self.bit_depth - 1}")
+            raise ValueError(
+                f"black_level must be below white_level, and that at most {2**self.bit_depth - 1}. "
+                "Both count within bit_depth, also where the alignment is high"
+            )
         knees = self.companding
         if knees and (knees[0][0] > self.black_level or knees[-1][0] < self.white):
             raise ValueError(f"companding must cover the stored values from {self.black_level} to {self.white}")

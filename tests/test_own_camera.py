@@ -14,11 +14,13 @@ import torch
 from helpers import ISPS, ROOT, rows, summary
 from PIL import Image
 
+from camprobe.errors import InputError
 from camprobe.photos import Scene, to_photo
 from camprobe.raw.dng import encode_dng, read_dng
 from camprobe.raw.frame import RawInfo
 from camprobe.raw.sensor import Sensor
 from camprobe.raw.source import RawSource
+from datamodules.scenes import find_scenes
 from experiments.config import load_config
 from experiments.parts import build_classifier
 from experiments.run import main
@@ -131,3 +133,14 @@ def test_the_how_to_works_as_written(tmp_path):
         / 255
     )
     assert model((rgb[None] - 0.5) / 0.25).argmax() == int(row["prediction"]) != int(row["label"])
+
+
+def test_box_columns_are_read_or_refused_and_never_ignored(tmp_path):
+    synthetic.save(synthetic.picture(0, 0), tmp_path / "a.png")
+    for header in ("left,top,right,bottom", "XMIN,ymin,xmax,ymax", "x,y,w,h", "left,top,width,height"):
+        (tmp_path / "labels.csv").write_text(f"image,label,{header}\na.png,1,2,3,40,50\n")
+        if header.endswith(("bottom", "ymax")):
+            assert find_scenes(tmp_path).scenes[0].region == (2, 3, 40, 50)
+        else:
+            with pytest.raises(InputError, match="looks like a box"):
+                find_scenes(tmp_path)

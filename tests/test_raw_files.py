@@ -91,7 +91,7 @@ def test_any_dump_is_read_and_written_back_with_all_its_other_bytes(
     ("content", "settings", "words"),
     [
         (bytes(32 * 40), {}, "1,280 bytes, but data.raw describes 2,048. These would fit: packing=mipi10"),
-        (bytes(32 * 96), {}, "packing=uint16le with stride=96"),
+        (bytes(32 * 96), {}, "fit: width=48; .*packing=uint16le with stride=96"),
         (bytes(34 * 64), {}, "2 embedded_lines in all|stride=68"),
         (bytes(1920 * 1080 * 2), {}, "width=1920 and height=1080"),
         (bytes(1001), {}, "Or the file is truncated"),

@@ -1,6 +1,7 @@
 """ISPs that only a lab can run."""
 
 import json
+import re
 import runpy
 import shutil
 
@@ -9,7 +10,6 @@ import torch
 from helpers import ISPS, ROOT, rows, summary
 from synthetic import picture
 
-from camprobe.errors import InputError
 from camprobe.frames import Frames
 from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.photos import to_photo
@@ -46,7 +46,7 @@ def test_a_returned_picture_is_kept_and_its_crop_is_found(tmp_path):
     isp, frames = RoundTripIsp("board", tmp_path), Frames.stack(CLEAN)
     expected = ISPS["libraw"].run(frames)[..., 4:, 2:60]
     assert torch.allclose(isp.run(frames), expected) and isp.view.crop == (4, 2, 0, 4) and isp.known["repeats"]
-    assert not list(tmp_path.glob("to_develop/*")) and isp.instruction() is None
+    assert isp.instruction() is None and not list(tmp_path.glob("to_develop/*"))
     assert torch.allclose(RoundTripIsp("board", tmp_path, live=False).run(frames), expected)
 
 
@@ -70,8 +70,10 @@ def test_a_wrong_returned_picture_is_noticed_and_can_be_replaced(tmp_path, fault
         (earlier.resize((32, 32)) if fault == "small" else earlier).save(first)
     else:
         first.write_bytes(second.read_bytes() if fault == "swapped" else first.read_bytes()[:99])
-    with pytest.raises(InputError, match=words):
-        RoundTripIsp("board", tmp_path).run(frames[0])
+    isp = RoundTripIsp("board", tmp_path)
+    with pytest.raises(Waiting):
+        isp.run(Frames.stack(frames))
+    assert re.search(words, isp.instruction()) and len(list(tmp_path.glob("to_develop/*"))) == 1
     to_photo(ISPS["libraw"].run(frames[0])[0]).save(first)
     assert RoundTripIsp("board", tmp_path).run(Frames.stack(frames)).shape == (2, 3, 64, 64)
 
@@ -99,6 +101,7 @@ def test_a_run_waits_names_what_is_missing_and_ends_as_direct_calls_would(
         if main(command) == 0:
             break
     stated = summary(out)
+    assert not list(out.glob("lab/*/to_develop/*"))
     assert 3 <= stated["round_trips"] <= 4 and (out / "figures" / "round_trips.png").exists()
     assert all(
         own[-1] == stated["victims"][name]["targeted_success_rate"] for name, own in stated["success_by_look"].items()
@@ -108,6 +111,16 @@ def test_a_run_waits_names_what_is_missing_and_ends_as_direct_calls_would(
     direct = tmp_path / "direct"
     assert main([*command, f"--output_dir={direct}", "--isps={libraw: {type: libraw}, opencv: {type: opencv}}"]) == 0
     assert [row["prediction"] for row in rows(direct)] == [row["prediction"] for row in rows(out)]
+
+
+def test_one_message_names_every_swapped_picture(arguments, refusal, out, play_lab):
+    assert main(arguments(config=CONFIG)) == 1
+    play_lab()
+    for folder in out.glob("lab/*/returned"):
+        paths = sorted(folder.iterdir())[:-1]
+        for path, content in zip(paths, [path.read_bytes() for path in paths[1:] + paths[:1]], strict=True):
+            path.write_bytes(content)
+    assert refusal(config=CONFIG).count("shows another scene") > 4
 
 
 def test_local_proxies_and_the_papers_attack_need_three_trips(arguments, out, play_lab):

@@ -9,6 +9,7 @@ import torch
 from helpers import EPSILON, ISPS, TWO_KNOWN, small_cameras, small_subjects, summary
 from pytorch_lightning import Trainer
 
+from camprobe.classes import Classes
 from camprobe.developed import DevelopedBatch, fit_colour_map
 from camprobe.files import write_tensors
 from camprobe.pairs import PairFile
@@ -63,8 +64,8 @@ def test_algorithm_1_learns_from_real_outputs_and_leaves_its_inputs_alone(tmp_pa
     for number in range(5):
         augmentation.record(camera, subjects, number)
     pair = augmentation.file(subjects[0].image, 1).read()
-    assert 0 < np.abs(pair.raw.counts().astype(int) - subjects[0].frames.counts()).max() <= 2050
-    torch.testing.assert_close(pair.rgb, camera.capture(pair.raw))
+    assert 0 < np.abs(pair.frames.counts().astype(int) - subjects[0].frames.counts()).max() <= 2050
+    torch.testing.assert_close(pair.rgb, camera.capture(pair.frames))
     train, held_out = ([augmentation.file(s.image, n) for s in subjects for n in part] for part in ((1, 2, 3), (4,)))
     data = PairDataModule(train, held_out, 60, batch_size=4, with_clean=by_change)
     report = fit(LocalProxyModule(camera.proxy, camera.classifier), data).report
@@ -102,8 +103,8 @@ def test_an_edited_tuning_file_or_photo_never_gets_a_stale_proxy(run, tmp_path, 
 
 def test_no_photo_is_both_attacked_and_trained_on(photos, tmp_path):
     alone = load_config("targeted_isp.yaml", [("data.root", str(photos))])
-    assert len(gather_inputs(alone, 4, training_need(alone, False)).attacked) == 12
-    split = gather_inputs(alone, 4, training_need(alone, True))
+    assert len(gather_inputs(alone, Classes(4), training_need(alone, False)).attacked) == 12
+    split = gather_inputs(alone, Classes(4), training_need(alone, True))
     assert sorted(scene.name for scene in split.attacked + split.training) == sorted(
         p.name for p in photos.glob("*.png")
     )

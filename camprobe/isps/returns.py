@@ -12,8 +12,8 @@ from camprobe.files import read_tensors, write_tensors
 
 _MOST_SIDE = 256
 _SAME_SCENE = 0.05  # the mean difference of two signatures
-_LEAST_LIKENESS, _LEAST_FOLLOWING, _CLEARLY_BETTER = 0.4, 0.1, 0.05  # correlations
-_VISIBLE = 0.5 / 255
+_LEAST_LIKENESS, _LEAST_FOLLOWING, _CLEARLY_BETTER = 0.4, 0.08, 0.1  # correlations
+_VISIBLE, _DISTINCT = 0.5 / 255, 2 / 255  # a change that any ISP passes on, and one that a denoiser leaves its shape
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Returns:
     def doubt(self, key: str, picture: Tensor) -> str | None:
         """Take the 1×3×H×W picture on the sensor's frame. Say why it is not the one for `key`."""
         plain, returned = self._read(key)["plain"], _thumbnail(picture)
-        if plain.std((1, 2)).mean() > 4 * _VISIBLE and _correlation(plain.mean(0), returned.mean(0)) < _LEAST_LIKENESS:
+        if plain.std((1, 2)).mean() > _DISTINCT and _correlation(plain.mean(0), returned.mean(0)) < _LEAST_LIKENESS:
             return "shows another scene"
         own = self._signatures[key]
         near = [
@@ -54,12 +54,12 @@ class Returns:
         if not known:
             return None
         base = min(known, key=lambda record: float((record["plain"] - plain).std()))
-        if (plain - base["plain"]).std() < _VISIBLE:
-            return None
-        change = returned - base["returned"]
-        following = _correlation(change, plain - base["plain"])
-        if following < _LEAST_FOLLOWING:
+        sent, change = plain - base["plain"], returned - base["returned"]
+        following = _correlation(change, sent)
+        if (sent.std() > _VISIBLE and not change.any()) or (sent.std() > _DISTINCT and following < _LEAST_FOLLOWING):
             return "is stale: it lacks this frame's change"
+        if sent.std() < _VISIBLE:
+            return None
         for name, record in others.items():
             if _correlation(change, record["plain"] - base["plain"]) > following + _CLEARLY_BETTER:
                 return f"is swapped: it shows {name}"

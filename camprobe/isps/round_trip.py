@@ -18,6 +18,7 @@ from camprobe.raw.frame import Raw
 from camprobe.view import View, find_view
 from camprobe.waiting import Postponed, Waiting
 
+_MOST_NAMED = 10
 _REPEAT = "zz-repeat"  # the first frame once more, at the end of the list
 
 
@@ -35,6 +36,7 @@ class RoundTripIsp(Isp):
     live: bool = True
     _asked: dict[str, bool] = field(default_factory=dict)  # in this sitting, and whether also in an earlier one
     _received: bool = False
+    faults: dict[str, str] = field(default_factory=dict)  # returned pictures that were refused
 
     @cached_property
     def known(self) -> dict[str, Any]:
@@ -59,18 +61,25 @@ class RoundTripIsp(Isp):
         return torch.cat(pictures).to(frames.signal.device)
 
     def instruction(self) -> str | None:
-        """Say what the user must do after this sitting, if anything."""
+        """End a sitting: leave only what is still wanted in `to_develop`, and say what the user must do."""
+        for key, request in self._files("to_develop").items():
+            if (self.known.get("first") if key == _REPEAT else key) not in self._asked:
+                request.unlink()
         if not self._asked:
             return None
-        again = [key for key, before in self._asked.items() if before]
+        again = [key for key, before in self._asked.items() if before and key not in self.faults]
         odd = [
             path.name
             for key, path in self._files("returned").items()
             if key != _REPEAT and not self._returns.knows(key)
         ]
         sentences = [
+            *list(self.faults.values())[:_MOST_NAMED],
+            self.faults
+            and f"Replace the {len(self.faults)} refused; if they are right, set isps.{self.name}.check=false.",
             f"Develop the {len(self._files('to_develop'))} files in {self.folder / 'to_develop'} with the ISP "
-            f"{self.name!r}, and put the pictures into {self.folder / 'returned'} under the same names.",
+            f"{self.name!r}, and put the pictures into {self.folder / 'returned'} under the same names, "
+            "as .png or .tif.",
             again and f"{len(again)} of them are missing from the last trip, such as {again[0]}.",
             odd and f"{len(odd)} returned files answer no frame of this run, such as {odd[0]}.",
         ]
@@ -106,9 +115,10 @@ class RoundTripIsp(Isp):
         self._returns.expect(key, plain)
         request = self.folder / "to_develop" / f"{key}{suffix}"
         if key in self._returned:
-            picture = self._receive(key, plain)
-            request.unlink(missing_ok=True)
-            return picture
+            try:
+                return self._receive(key, plain)
+            except InputError as error:
+                self.faults[key] = str(error)  # The run goes on, so that one message can name them all.
         self._asked.setdefault(key, request.exists())
         write_atomic(request, content)
         (self.folder / "returned").mkdir(exist_ok=True)
@@ -123,22 +133,16 @@ class RoundTripIsp(Isp):
         view = self.view if "view" in self.known else find_view(plain[0], picture[0])
         if view is None or picture.shape[-2:] != view.size_for(plain.shape[-2:]):
             raise InputError(
-                f"isps.{self.name}: {path} has {picture.shape[-1]}×{picture.shape[-2]} pixels, which does not fit its "
-                f"frame of {plain.shape[-1]}×{plain.shape[-2]}. All must have the same crop and turn, and no scaling."
+                f"{path} has {picture.shape[-1]}×{picture.shape[-2]} pixels, which does not fit its frame of "
+                f"{plain.shape[-1]}×{plain.shape[-2]}: all must have the same crop and turn, and no scaling."
             )
         aligned = view.undo(picture, plain)
         if self.check and (doubt := self._returns.doubt(key, aligned)):
-            raise InputError(
-                f"isps.{self.name}: {path} {doubt}. Develop the files in {self.folder / 'to_develop'} again, and "
-                f"replace it. If it is right, set isps.{self.name}.check=false."
-            )
+            raise InputError(f"{path} {doubt}.")
         self._returns.accept(key, aligned)
-        if key == self.known.get("first"):
-            if _REPEAT in self._returned:
-                self._note(repeats=torch.equal(picture, self._read(self._returned[_REPEAT])))
-                self._returned[_REPEAT].unlink()
-            for request in self.folder.glob(f"to_develop/{_REPEAT}.*"):
-                request.unlink()
+        if key == self.known.get("first") and _REPEAT in self._returned:
+            self._note(repeats=torch.equal(picture, self._read(self._returned[_REPEAT])))
+            self._returned[_REPEAT].unlink()
         self._note(view=asdict(view), trips=self.known["trips"] + (not self._received))
         self._received = True
         (self.folder / "kept").mkdir(exist_ok=True)
@@ -149,7 +153,7 @@ class RoundTripIsp(Isp):
         try:
             return read_output(path)
         except InputError as error:
-            raise InputError(f"isps.{self.name}: in {path.parent}, {error}.") from error
+            raise InputError(f"In {path.parent}, {error}.") from error
 
     def _note(self, **facts: object) -> None:
         self.known.update(facts)

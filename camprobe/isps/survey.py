@@ -63,7 +63,7 @@ def survey(name: str, isp: Isp, like: Raw) -> Surveyed:
         raise InputError(
             f"isps.{name} gave {first.shape[-1]}×{first.shape[-2]} pixels for a frame of "
             f"{'×'.join(map(str, like.active_size[::-1]))}, and that is no crop or turn of it. Turn off its scaling "
-            f"and lens correction.{isp.last_words()}"
+            f"and lens correction, and check data.raw with --preview.{isp.last_words()}"
         )
     return Surveyed(isp, name, view, tensor_digest({"rgb": first}))
 

@@ -72,6 +72,9 @@ class DumpFormat:
                 for down, across in _USUAL_SIZES
                 if size == down * row_bytes(across, packing) and (down, across) != (height, width)
             ]
+        across = size // height * 8 // BITS[self.layout.packing]
+        if across and size == height * row_bytes(across, self.layout.packing):
+            fits.insert(int(bool(fits) and " " not in fits[0]), f"width={across}")
         if size and size % self.layout.stride == 0:
             fits.append(f"height={size // self.layout.stride}")
         short = " Or the file is truncated." if size < self.layout.size else ""
