@@ -110,7 +110,7 @@ def test_no_photo_is_both_attacked_and_trained_on(photos, tmp_path):
     )
     overlapping = synthetic.save_photos(tmp_path / "more", 8, first_seed=8)  # its first four are the last of `photos`
     both = load_config("targeted_isp.yaml", [("data.root", str(photos)), ("data.train_root", str(overlapping))])
-    assert sorted(scene.name for scene in gather_inputs(both, 4, True).training) == [
+    assert sorted(scene.name for scene in gather_inputs(both, Classes(4), training_need(both, True)).training) == [
         f"photo00{n}.png" for n in (4, 5, 6, 7)
     ]
 
