@@ -11,7 +11,7 @@ from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
 from camprobe.frames import Frames
 
-_NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5)
+_NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5, hold_both=True)
 
 
 def anchored(

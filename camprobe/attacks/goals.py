@@ -23,11 +23,14 @@ class Clearance:
         inset: How far inside its goal the camera must be.
         target: For a protected camera, how much further than other rivals the target class must trail.
         overshoot: For the victim, how far past the goal a step aims.
+        hold_both: For a protected camera with an upper bound, steer its confidence and its lead at once. That
+            costs a second backward pass; taking turns overshoots when both goals are tight.
     """
 
     inset: float
     target: float = 0.0
     overshoot: float = _OVERSHOOT
+    hold_both: bool = False
 
 
 EXACT = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
@@ -41,11 +44,13 @@ class Reading:
         value: The differentiable number to steer.
         need: The change in it that the next step should aim for.
         miss: How far the goal is; zero once it is met.
+        also: A second number and its need, for where steering the first alone would undo it.
     """
 
     value: Tensor
     need: Tensor
     miss: Tensor
+    also: tuple[Tensor, Tensor] | None = None
 
 
 def read_victim(problem: Problem, camera: Camera, logits: Tensor, clearance: Clearance) -> Reading:
@@ -72,9 +77,15 @@ def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: 
 
     range_miss, lead_miss = shortfalls((0.7 * half).clamp(max=clearance.inset))
     range_need, lead_need = shortfalls(half.clamp(max=clearance.inset + _INSET))
-    by_lead = lead_need > range_need.abs()
+    both = high.isfinite() & clearance.hold_both
+    by_lead = (lead_need > range_need.abs()) & ~both
+    # Only half of the target's clearance is then insisted on, since the range is what the judge measures.
+    eased = margin(logits.detach() + clearance.target / 2 * F.one_hot(problem.targets, logits.shape[1]), problem.labels)
+    lead_miss = torch.where(both, (lead_miss - (eased - lead.detach())).clamp(min=0), lead_miss)
+    tight = both & (lead.detach() < half + _INSET)
     return Reading(
         torch.where(by_lead, lead, odds),
         torch.where(by_lead, lead_need, range_need),
         range_miss.abs() + lead_miss,
+        (lead * tight, lead_need * tight) if tight.any() else None,
     )

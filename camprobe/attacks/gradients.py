@@ -23,9 +23,15 @@ def margin(logits: Tensor, classes: Tensor) -> Tensor:
     return own - others.amax(1)
 
 
-def input_gradient(value: Tensor, signal: Tensor, camera: Camera, *, must_move: bool) -> Tensor:
+def input_gradient(
+    value: Tensor, signal: Tensor, camera: Camera, *, must_move: bool, keep_graph: bool = False
+) -> Tensor:
     """Return d value / d signal. A camera whose gradients are broken must not pass for a robust one."""
-    gradient = torch.autograd.grad(value, signal)[0] if value.requires_grad else torch.zeros_like(signal)
+    gradient = (
+        torch.autograd.grad(value, signal, retain_graph=keep_graph)[0]
+        if value.requires_grad
+        else torch.zeros_like(signal)
+    )
     peak = gradient.flatten(1).abs().amax(1)
     if not (peak.isfinite() & ((peak > 0) | (not must_move))).all():
         raise InputError(

@@ -75,15 +75,7 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
         taken[rows] += 1
         if ((miss == 0) | (taken[rows] > settings.steps)).all():
             continue
-        gradients = [
-            input_gradient(reading.value.sum(), point, camera, must_move=camera is problem.victim)
-            for camera, reading in zip(cameras, readings, strict=True)
-        ]
-        needs = [reading.need for reading in readings]
-        for gradient in gradients[1:] if settings.stillness else ():
-            steepness, directions = slopes(point.detach(), gradient)
-            needs += (-settings.stillness * steepness).unbind(1)
-            gradients += directions.unbind(1)
+        gradients, needs = _constraints(cameras, readings, point, settings.stillness)
         with torch.autocast(signal.device.type, enabled=False):
             signal[rows], velocity[rows] = _step(
                 batch,
@@ -94,6 +86,26 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
                 settings.step_size * _DECAY ** (taken[rows] - 1),
             )
     return best
+
+
+def _constraints(
+    cameras: tuple[Camera, ...], readings: list[Reading], point: Tensor, stillness: float
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Return the gradient and the needed change of every number to steer, the victim's first."""
+    gradients, needs = [], []
+    for camera, reading in zip(cameras, readings, strict=True):
+        is_victim = camera is cameras[0]
+        own = input_gradient(reading.value.sum(), point, camera, must_move=is_victim, keep_graph=bool(reading.also))
+        gradients.append(own)
+        needs.append(reading.need)
+        if reading.also:
+            gradients.append(input_gradient(reading.also[0].sum(), point, camera, must_move=False))
+            needs.append(reading.also[1])
+        if stillness and not is_victim:
+            steepness, directions = slopes(point.detach(), own)
+            gradients += directions.unbind(1)
+            needs += (-stillness * steepness).unbind(1)
+    return gradients, needs
 
 
 def distance_to_goals(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> Tensor:
