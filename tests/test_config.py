@@ -2,10 +2,12 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from helpers import ROOT
 
 from camprobe.errors import InputError
 from experiments.config import load_config, parse_value, to_yaml
+from experiments.kinds import kind_of
 from experiments.schema import Config
 
 
@@ -104,3 +106,15 @@ def test_a_name_that_looks_like_something_else_stays_a_name(tmp_path, name):
 def test_an_unset_shell_variable_never_means_the_default(key):
     with pytest.raises(InputError, match=f"--{key} has no value"):
         parse_value(key, "")
+
+
+@pytest.mark.parametrize("config", ["targeted_isp.yaml", "targeted_optics.yaml", "zoom_camera.yaml"])
+def test_a_runs_identity_does_not_depend_on_the_number_of_threads(tiny, config):
+    words = (word[2:].partition("=") for word in tiny)
+    loaded = load_config(config, [(key, parse_value(key, text)) for key, _, text in words])
+    identities, threads = [], torch.get_num_threads()
+    for count in (1, 3):
+        torch.set_num_threads(count)
+        identities.append(kind_of(loaded).plan(loaded).identity)
+    torch.set_num_threads(threads)
+    assert identities[0] == identities[1]

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.errors import InputError
 from camprobe.frames import Frames
-from camprobe.hashing import generator, tensor_digest
+from camprobe.hashing import tensor_digest
 from camprobe.isps.base import Isp
-from camprobe.raw.color import decode_srgb
 from camprobe.raw.frame import Raw
-from camprobe.raw.sensor import Sensor
 from camprobe.view import View, find_view
 
 
@@ -69,11 +67,19 @@ def survey(name: str, isp: Isp, like: Raw) -> Surveyed:
 
 
 def _probe(like: Raw, number: int) -> Raw:
-    """Random colours at three scales, from below black to above white, so that any change of tuning shows."""
-    size, info = tuple(like.signal.shape[-2:]), like.infos[0]
-    noises = (torch.rand(1, 3, *cells, generator=generator("probe", number, cells)) for cells in ((4, 4), (16, 16)))
-    coarse, medium = (F.interpolate(noise, size, mode="bilinear") for noise in noises)
-    fine = F.interpolate(torch.rand(1, 1, size[0] // 3, size[1] // 3, generator=generator("probe", number)), size)
-    light = decode_srgb((0.8 * coarse + 0.7 * (0.3 + medium) * fine - 0.2).clamp(0, 1))
-    signal = Sensor((size[0], size[1]), info).mosaic(light).signal.clamp(0, 1)
-    return Raw(signal, (replace(info, box=None),)).rounded()
+    """Random colours at three scales, from black to clipped white, so that any change of tuning shows.
+
+    Whole numbers only: floating point differs with processor and threads, and so would an ISP's identity.
+    """
+    (height, width), info, source = like.signal.shape[-2:], like.infos[0], np.random.RandomState(number)
+    y, x = np.arange(height)[:, None], np.arange(width)
+    top, left = info.margins[:2]
+    colour = np.array(["RGB".index(own) for own in info.cfa], np.uint8).reshape(2, 2)[(y - top) % 2, (x - left) % 2]
+    coarse, medium = (
+        source.randint(256, size=(3, n, n), dtype=np.int32)[colour, y * n // height, x * n // width] for n in (4, 16)
+    )
+    fine = source.randint(256, size=(height // 3 + 1, width // 3 + 1), dtype=np.int32)[y // 3, x // 3]
+    level = (coarse * 3 // 4 + (64 + medium) * fine // 360 - 50).clip(0, 255)
+    whites = np.array([round(info.span / gain) for gain in info.white_balance], np.int32)
+    counts = info.black_level + level * level // 255 * whites[colour] // 255
+    return Raw.from_counts(counts.astype(np.uint16), replace(info, box=None))
