@@ -1,14 +1,11 @@
 """Seconds per fooled image: a plain timm loop over the paper's grid against our two methods, in alternating rounds.
 
-python benchmarks/zoom.py PHOTOS [ROUNDS] [PHOTOS_PER_ROUND]
-
 Every side reads the photos and classifies them clean. Ours also save their examples, and judge the saved files.
 """
 
-import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +15,8 @@ import torch
 from PIL import Image
 from torchvision.transforms.functional import normalize, to_tensor
 
+from benchmarks.rounds import Lap, Setup, alternate, ratios
+from callbacks.tables import Table
 from camprobe.classifier import load_classifier
 from camprobe.photos import Scene
 from camprobe.zoom.attack import ZoomAttacker, ZoomSubject
@@ -30,7 +29,7 @@ from camprobe.zoom.store import ZoomStore
 from datamodules.scenes import find_scenes
 from lightning_modules.zoom_evaluation import ZoomEvaluation
 
-MODEL = "resnet50.tv_in1k"
+_PER_ROUND = 24
 
 
 @torch.inference_mode()
@@ -50,33 +49,26 @@ def plain(model: Any, scenes: Sequence[Scene]) -> int:
 
 
 def ours(evaluation: ZoomEvaluation, scenes: Sequence[Scene]) -> int:
+    (model,) = evaluation.models
     series = [Series.of(scene) for scene in scenes]
     seen = select(series, evaluation.models, evaluation.attacker.zoom).seen
-    subjects = [ZoomSubject(each, item, frozenset([MODEL])) for each, item in zip(series, seen, strict=True)]
-    return sum(verdict.success for verdict in evaluation.work(subjects, MODEL))
+    subjects = [ZoomSubject(each, item, frozenset([model])) for each, item in zip(series, seen, strict=True)]
+    return sum(verdict.success for verdict in evaluation.work(subjects, model))
 
 
-def main(root: str, rounds: str = "5", size: str = "24") -> None:
-    scenes, models, count = find_scenes(Path(root)).scenes, {MODEL: load_classifier(MODEL)}, int(size)
+def measure(setup: Setup) -> Iterator[Table]:
+    scenes, models = find_scenes(setup.photos).scenes, {setup.model: load_classifier(setup.model)}
+
+    def lap(side: Callable[[Sequence[Scene]], int], turn: int) -> Lap:
+        own, started = scenes[turn * _PER_ROUND : (turn + 1) * _PER_ROUND], time.perf_counter()
+        fooled = side(own)
+        return Lap(time.perf_counter() - started, fooled, len(own))
+
     with tempfile.TemporaryDirectory() as folder:
-        sides = {"plain": partial(plain, timm.create_model(MODEL, pretrained=True).eval())}
-        for name, method in (("zoom_grid", grid), ("zoom_search", search)):
+        sides = {}
+        for name, method in (("zoom_search", search), ("zoom_grid", grid)):
             store = ZoomStore(Path(folder, name))
             sides[name] = partial(ours, ZoomEvaluation(models, ZoomAttacker(DigitalZoom(), method), store=store))
-        results: dict[str, list[tuple[float, int]]] = {name: [] for name in sides}
-        for turn in range(int(rounds)):
-            for name, side in sides.items():
-                started = time.perf_counter()
-                fooled = side(scenes[turn * count : (turn + 1) * count])
-                results[name].append((time.perf_counter() - started, fooled))
-    each = {name: sum(seconds for seconds, _ in own) / sum(hits for _, hits in own) for name, own in results.items()}
-    for name, own in results.items():
-        ratios = [(a * m) / (b * n) for (a, n), (b, m) in zip(results["plain"], own, strict=True) if n]
-        print(
-            f"{name}: {sum(hits for _, hits in own)} fooled, {each[name]:.2f} s each, "
-            f"{each['plain'] / each[name]:.2f}× as fast as plain (rounds: {min(ratios):.2f} to {max(ratios):.2f})"
-        )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        sides["plain"] = partial(plain, timm.create_model(setup.model, pretrained=True).eval())
+        laps = alternate({name: partial(lap, side) for name, side in sides.items()}, setup.rounds)
+    yield ratios("Zoom, per fooled image", laps, f"{setup.model}, always on the CPU.")

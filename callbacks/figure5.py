@@ -36,7 +36,8 @@ def best_cases(victims: Mapping[str, Sequence[Verdict]]) -> list[Verdict]:
 
 
 def case_title(verdict: Verdict, subject: Subject, method: str, classes: Classes) -> str:
-    label, target = (short(classes.name(index)) for index in (subject.label, subject.target))
+    label = short(classes.name(subject.label))
+    target = "any other class" if subject.target is None else short(classes.name(subject.target))
     return f"Attack on {short(verdict.victim_row.victim)} ({method}): {label} → {target}; {verdict.outcome}"
 
 

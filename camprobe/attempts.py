@@ -12,7 +12,6 @@ from camprobe.attacks.problem import Attack, Problem, allowed_range, budgets
 from camprobe.camera import Camera, Cost, modules_of
 from camprobe.cases import Attempt, Status, Subject
 from camprobe.frames import Frames
-from camprobe.hashing import tensor_digest
 from camprobe.store import RunStore
 
 
@@ -73,7 +72,7 @@ class Attacker:
         attempts = []
         for index, subject in enumerate(subjects):
             example, status = (
-                accept(subject.frames, signal[[index]], self.epsilon)
+                accept(subject.frames, signal[[index]], subject.epsilon or self.epsilon)
                 if well_formed
                 else (subject.frames, "wrong_shape")
             )
@@ -113,18 +112,20 @@ def pose(
     device = cameras[victim].classifier.device
     seeds = [subject.seed for subject in subjects]
     frames = Frames.stack([subject.frames for subject in subjects]).taken(seeds, "attack").to(device)
+    warm = [subject.warm for subject in subjects if subject.warm is not None]
     return Problem(
         frames=frames,
         labels=torch.tensor([subject.label for subject in subjects], device=device),
-        targets=torch.tensor([subject.target for subject in subjects], device=device),
+        targets=None if subjects[0].target is None else torch.tensor([each.target for each in subjects], device=device),
         victim=cameras[victim],
         protected=tuple(camera for name, camera in cameras.items() if camera_specific and name != victim),
         clean={name: torch.stack([subject.clean[name] for subject in subjects]).to(device) for name in cameras},
         pictures={name: torch.stack([each.pictures[name] for each in subjects]).to(device) / 255 for name in cameras},
-        epsilon=budgets(frames, [epsilon] * len(frames)),
+        epsilon=budgets(frames, [subject.epsilon or epsilon for subject in subjects]),
         seeds=torch.tensor(seeds, device=device),
         batch_size=batch_size,
         memory=tuple({} for _ in subjects),
+        warm=torch.cat(warm).to(device) if warm else None,
     )
 
 
@@ -151,4 +152,6 @@ def _fingerprint(networks: nn.ModuleList) -> tuple[object, ...]:
         for network in networks
         for module in network.modules()
     ]
-    return tensor_digest(networks.state_dict()), modules
+    # Sums of the bits, taken on the device: a hash would cost as much as a short attack.
+    weights = (tensor.float().view(torch.int32).sum(dtype=torch.int32) for tensor in networks.state_dict().values())
+    return torch.stack(list(weights)).tolist(), modules

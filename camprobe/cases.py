@@ -20,18 +20,23 @@ class Subject:
     """An image chosen for attack.
 
     Attributes:
+        target: The class to aim for; nothing if any wrong class will do.
         frames: The clean frame, a batch of one.
         clean: Each camera's real class probabilities for it, by name; where captures differ, their mean.
         pictures: Each camera's real picture of it at the classifier's input size, 3×H×W uint8.
+        epsilon: Its own budget, in place of the run's.
+        warm: The signal from which an attack starts, in place of the method's own start.
     """
 
     image: str
     label: int
-    target: int
+    target: int | None
     seed: int
     frames: Frames
     clean: dict[str, Tensor]
     pictures: dict[str, Tensor]
+    epsilon: float | None = None
+    warm: Tensor | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from camprobe.classes import Classes
 from camprobe.errors import InputError, describe
 from camprobe.models import load_model
 from camprobe.raw.color import apply_matrix
+from camprobe.winograd import use_winograd
 
 
 class Classifier(nn.Module):
@@ -116,10 +117,11 @@ class Classifier(nn.Module):
         return self
 
     def accelerated(self) -> Self:
-        """Return an equal, faster copy for attacks: channels-last, and for ResNets with BatchNorm folded."""
+        """Return an equal, faster copy: channels-last, Winograd's convolutions, a ResNet's BatchNorm folded."""
         fast = copy.deepcopy(self)
         if isinstance(fast.model, timm.models.ResNet):
             fast.model = fuse(fast.model, inplace=True)
+        use_winograd(fast.model)
         return fast.requires_grad_(False).to(memory_format=torch.channels_last)
 
 

@@ -34,7 +34,9 @@ def judge(
     verdicts = []
     for index, (subject, attempt) in enumerate(zip(subjects, attempts, strict=True)):
         span = subject.frames.infos[0].span
-        status: Status = "over_budget" if moved[index] > budget_counts(epsilon, span) else attempt.status
+        status: Status = (
+            "over_budget" if moved[index] > budget_counts(subject.epsilon or epsilon, span) else attempt.status
+        )
         rows = (
             Row(
                 image=subject.image,

@@ -138,6 +138,7 @@ class Steered(Section):
 
 
 class Anchored(Steered):
+    quick_steps: Annotated[int, Field(ge=0)] = 12
     captures: Count = 4
     stillness: Annotated[float, Field(ge=0, le=1)] = 0.5
 

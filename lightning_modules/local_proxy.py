@@ -64,7 +64,7 @@ class Augmentation:
         ]
         copies = replace(
             problem,
-            targets=problem.targets.new_tensor(targets),
+            targets=problem.labels.new_tensor(targets),
             seeds=problem.seeds.new_tensor(seeds),
             epsilon=budgets(problem.frames, radii),
         )

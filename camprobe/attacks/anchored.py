@@ -23,8 +23,11 @@ def anchored(
     start: Start = "zero",
     captures: int = 4,
     stillness: float = 0.5,
+    quick_steps: int = 12,
 ) -> Tensor:
-    """Query every camera at every step, so that no proxy error can build up.
+    """Take every value from the real cameras, so that no proxy error can build up.
+
+    The first `quick_steps` spend passes only where they are needed; later ones steer every camera at every step.
 
     On a rig, each step sees new noise and a new misalignment, and a frame is finished only when the mean of
     `captures` of them meets every goal with room to spare. `stillness` is the share of a protected camera's
@@ -35,12 +38,8 @@ def anchored(
     def clearance(camera: Camera) -> Clearance:
         return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else EXACT
 
-    return steer(
-        problem,
-        _look,
-        clearance,
-        Steering(steps, step_size, momentum, start, captures if noisy else 1, stillness * noisy),
-    )
+    own = {"captures": captures, "stillness": stillness} if noisy else {"quick_steps": quick_steps}
+    return steer(problem, _look, clearance, Steering(steps, step_size, momentum, start, **own))
 
 
 def _look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:

@@ -59,8 +59,8 @@ def _propose(problem: Problem, later: bool, settings: Steering) -> None:
             return torch.cat([memory[key] for memory in problem.memory]).to(device)
 
         anchor, cameras = remembered("anchor"), (problem.victim, *problem.protected)
-        problem = replace(problem, pictures={camera.name: remembered(f"picture {camera.name}") for camera in cameras})
-        settings = replace(settings, start=anchor)
+        pictures = {camera.name: remembered(f"picture {camera.name}") for camera in cameras}
+        problem = replace(problem, pictures=pictures, warm=anchor)
     signal = steer_from(problem, anchor, *_CLEARANCES[later], settings)
     for memory, own in zip(problem.memory, problem.frames.with_signal(signal).rounded().signal, strict=True):
         memory["proposal"] = own[None].cpu()

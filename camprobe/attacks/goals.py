@@ -25,15 +25,17 @@ class Clearance:
         overshoot: For the victim, how far past the goal a step aims.
         hold_both: For a protected camera with an upper bound, steer its confidence and its lead at once. That
             costs a second backward pass; taking turns overshoots when both goals are tight.
+        by_lead: For the victim, whether it is enough that the wanted class leads, without half the probability.
     """
 
     inset: float
     target: float = 0.0
     overshoot: float = _OVERSHOOT
     hold_both: bool = False
+    by_lead: bool = False
 
 
-EXACT = Clearance(0.05)  # the judge's classifier differs from the attack's by rounding alone
+EXACT = Clearance(0.05, by_lead=True)  # the judge's classifier differs from the attack's by rounding alone
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,13 @@ class Reading:
 
 
 def read_victim(problem: Problem, camera: Camera, logits: Tensor, clearance: Clearance) -> Reading:
-    """The goal: the target class has more than half of the probability."""
-    odds = log_odds(logits, problem.targets)
+    """The goal: the victim is fooled, with more than half of the probability unless `clearance.by_lead`."""
+    odds = problem.odds(logits)
     short = clearance.inset - odds.detach()
     # The second term takes over only for a model whose logits are on a far larger scale than usual.
     overshoot = logits.detach().std(1).clamp(min=clearance.overshoot)
-    return Reading(odds, (short + overshoot).clamp(min=0), short.clamp(min=0))
+    miss = clearance.inset - problem.lead(logits.detach()) if clearance.by_lead else short
+    return Reading(odds, (short + overshoot).clamp(min=0), miss.clamp(min=0))
 
 
 def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: Clearance) -> Reading:
@@ -69,7 +72,8 @@ def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: 
     high = (clean + CONFIDENCE_TOLERANCE).clamp(max=1).logit()
     half = (high - low) / 2
     odds = log_odds(logits, problem.labels)
-    lead = margin(logits + clearance.target * F.one_hot(problem.targets, logits.shape[1]), problem.labels)
+    handicap = 0 if problem.targets is None else clearance.target * F.one_hot(problem.targets, logits.shape[1])
+    lead = margin(logits + handicap, problem.labels)
 
     def shortfalls(inset: Tensor) -> tuple[Tensor, Tensor]:
         to_range = odds.detach().clamp(low + inset, high - inset) - odds.detach()
@@ -80,7 +84,7 @@ def read_protected(problem: Problem, camera: Camera, logits: Tensor, clearance: 
     both = high.isfinite() & clearance.hold_both
     by_lead = (lead_need > range_need.abs()) & ~both
     # Only half of the target's clearance is then insisted on, since the range is what the judge measures.
-    eased = margin(logits.detach() + clearance.target / 2 * F.one_hot(problem.targets, logits.shape[1]), problem.labels)
+    eased = margin(logits.detach() + handicap / 2, problem.labels)
     lead_miss = torch.where(both, (lead_miss - (eased - lead.detach())).clamp(min=0), lead_miss)
     tight = both & (lead.detach() < half + _INSET)
     return Reading(

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from camprobe.attacks.gradients import input_gradient, log_odds
+from camprobe.attacks.gradients import input_gradient
 from camprobe.attacks.problem import Problem, Start
 from camprobe.camera import Camera
 
@@ -57,7 +57,7 @@ def fooling_gradient(problem: Problem, signal: Tensor) -> Tensor:
     def loss(logits: Tensor) -> Tensor:
         # Cross-entropy is softplus(-log-odds), so this has its direction. Its size is restored below,
         # since computing it directly rounds the gradient to zero once the victim is sure.
-        odds = log_odds(logits, problem.targets)
+        odds = problem.odds(logits)
         return -(odds * torch.sigmoid(-odds.detach()).clamp(min=1e-6)).sum()
 
     return _gradient(problem, problem.victim, signal, loss)

@@ -8,6 +8,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor
 
+from camprobe.attacks.gradients import log_odds, margin
 from camprobe.camera import Camera
 from camprobe.errors import InputError
 from camprobe.frames import Frames, Rows
@@ -49,18 +50,19 @@ class Problem:
 
     Attributes:
         frames: The clean frames.
-        targets: The class that the victim should give each frame.
+        targets: The class that the victim should give each frame; nothing if any wrong class will do.
         protected: Cameras whose output must not change; empty unless the attack is camera-specific.
         clean: Each camera's real class probabilities for the clean frames, by name, B×K.
         pictures: Each camera's real clean pictures at the classifier's input size, by name.
         epsilon: Each frame's L∞ budget in whole counts, as a fraction of its range; B×1×1×1.
         memory: For each frame, tensors that outlive an attack which has to wait for a person.
         seeds: One per frame, so that random draws do not depend on the batch.
+        warm: Signals from an earlier attempt, which `start` then gives in place of its own.
     """
 
     frames: Frames
     labels: Tensor
-    targets: Tensor
+    targets: Tensor | None
     victim: Camera
     protected: tuple[Camera, ...]
     clean: Mapping[str, Tensor]
@@ -69,6 +71,7 @@ class Problem:
     seeds: Tensor
     batch_size: int = 4
     memory: tuple[dict[str, Tensor], ...] = ()
+    warm: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -78,12 +81,13 @@ class Problem:
             self,
             frames=self.frames[rows],
             labels=self.labels[rows],
-            targets=self.targets[rows],
+            targets=None if self.targets is None else self.targets[rows],
             clean={name: probabilities[rows] for name, probabilities in self.clean.items()},
             pictures={name: pictures[rows] for name, pictures in self.pictures.items()},
             epsilon=self.epsilon[rows],
             seeds=self.seeds[rows],
             memory=tuple(self.memory[row] for row in self.frames.indices(rows)) if self.memory else (),
+            warm=None if self.warm is None else self.warm[rows],
         )
 
     def batches(self) -> Iterator[Self]:
@@ -98,9 +102,17 @@ class Problem:
         """Return the nearest signal within the budget and the signal's range."""
         return signal.clamp(*self.bounds)
 
-    def start(self, kind: Start | Tensor) -> Tensor:
-        if isinstance(kind, Tensor):
-            return kind.clone()
+    def odds(self, logits: Tensor) -> Tensor:
+        """Return the log-odds that a camera with these logits is fooled."""
+        return -log_odds(logits, self.labels) if self.targets is None else log_odds(logits, self.targets)
+
+    def lead(self, logits: Tensor) -> Tensor:
+        """Return by how many logits it is fooled; below zero, it is not."""
+        return -margin(logits, self.labels) if self.targets is None else margin(logits, self.targets)
+
+    def start(self, kind: Start) -> Tensor:
+        if self.warm is not None:
+            return self.project(self.warm)
         signal = self.frames.signal
         if kind == "zero":
             return signal.clone()

@@ -1,20 +1,21 @@
 """The optimiser behind our own attacks: move the victim while holding the other cameras still.
 
-Each camera is reduced to one number, the log-odds of its target or label, and one gradient. A step is the
-smallest change that, to first order, gives every number the change that it needs (a Gauss-Newton step).
-It therefore runs along what sets the victim apart, even from a camera that is nearly the same.
+Each camera is reduced to one number, the log-odds of its target or label, and one gradient. A step serves all
+of them at once, and therefore runs along what sets the victim apart, even from a camera that is nearly the same.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient
 from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.softening import Softened
+from camprobe.attacks.step import step
 from camprobe.attacks.stillness import slopes
 from camprobe.camera import Camera
 from camprobe.frames import Frames
@@ -24,7 +25,12 @@ Look = Callable[[Camera, Frames, Tensor], Tensor]
 
 _DECAY = 0.96  # of the largest step, per step
 _NEAR = 0.5  # the `_miss` of a fooled victim, with the others within one logit of their goals
-_RIDGE = 0.005  # bounds the step when two cameras' gradients nearly coincide
+_TIGHT = 0.7  # the largest step, as a share of the budget
+_SOFTNESS, _SOFT_STRIDE = 0.6, 2.0  # of `Softened`, and how much longer its steps are
+_HELD = 2.0  # the log-odds to which a fooled victim is steered while other cameras are mended
+_DRIFTING = 1.0  # the need from which a camera that still meets its goal is steered too
+_THREADS_PER_FRAME = 4
+_HOLD = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,17 @@ class Steering:
         momentum: The share of the victim's earlier directions that a step keeps.
         captures: Where captures are noisy, how many must meet the goals on average before a frame is finished.
         stillness: The share of each protected camera's `slopes` that a step removes.
+        quick_steps: For so many steps, look at the protected cameras only once the victim is fooled, and take a
+            new gradient only for a camera that needs one. With no camera to protect, soften the gradients.
     """
 
     steps: int
     step_size: float
     momentum: float
-    start: Start | Tensor
+    start: Start
     captures: int = 1
     stillness: float = 0.0
+    quick_steps: int = 0
 
 
 def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance], settings: Steering) -> Tensor:
@@ -54,13 +63,14 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
     best, velocity = signal.clone(), torch.zeros_like(signal)
     least_miss = signal.new_full((len(problem),), torch.inf)
     taken = torch.zeros_like(problem.labels)
-    cameras = (problem.victim, *problem.protected)
-    while len(rows := ((least_miss > 0) & (taken <= settings.steps)).nonzero()[: problem.batch_size, 0]):
-        batch = problem[rows]
+    cameras, width = (problem.victim, *problem.protected), _width(problem, settings)
+    latest = {camera: torch.zeros_like(signal) for camera in cameras}  # gradients
+    scale = (_TIGHT * problem.epsilon / settings.step_size).clamp(max=problem.frames.step_scale())
+    while len(rows := ((least_miss > 0) & (taken <= settings.steps)).nonzero()[:width, 0]):
+        batch, quick = problem[rows], taken[rows] < settings.quick_steps
         point = signal[rows].requires_grad_()
-        frames = batch.frames.with_signal(point)
-        seeds = (batch.seeds + taken[rows]).tolist()
-        logits = [camera.classify(look(camera, frames.taken(seeds, "step"), rows)).clone() for camera in cameras]
+        frames, seeds = batch.frames.with_signal(point), (batch.seeds + taken[rows]).tolist()
+        logits = _logits(batch, frames.taken(seeds, "step"), rows, look, quick, clearance(problem.victim))
         miss = _miss(readings := _read(batch, logits, clearance))
         if settings.captures > 1 and (near := miss < _NEAR).any():
             # One capture may have been lucky. More of them correct its values, and its gradients still serve.
@@ -73,39 +83,79 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
         closer = miss < least_miss[rows]
         best[rows[closer]], least_miss[rows[closer]] = point.detach()[closer], miss[closer]
         taken[rows] += 1
-        if ((miss == 0) | (taken[rows] > settings.steps)).all():
+        if not (going := (miss > 0) & (taken[rows] <= settings.steps)).any():
             continue
-        gradients, needs = _constraints(cameras, readings, point, settings.stillness)
+
+        gradients, needs = [], []
+        for camera, (reading, due) in zip(cameras, _triage(batch, logits[0], readings, quick), strict=True):
+            is_victim, own = camera is problem.victim, latest[camera][rows]
+            if (due := due & going).any():
+                keep = bool(reading.also)
+                fresh = input_gradient(reading.value.sum(), point, camera, must_move=is_victim, keep_graph=keep)
+                own = latest[camera][rows] = torch.where(due.view(-1, 1, 1, 1), fresh, own)
+            gradients.append(own)
+            needs.append(reading.need)
+            if reading.also:
+                gradients.append(input_gradient(reading.also[0].sum(), point, camera, must_move=False))
+                needs.append(reading.also[1])
+            if settings.stillness and not is_victim:
+                steepness, directions = slopes(point.detach(), own)
+                gradients += directions.unbind(1)
+                needs += (-settings.stillness * steepness).unbind(1)
+        stride = torch.where(quick & (not problem.protected), _SOFT_STRIDE, 1) * _DECAY ** (taken[rows] - 1)
         with torch.autocast(signal.device.type, enabled=False):
-            signal[rows], velocity[rows] = _step(
+            signal[rows], velocity[rows] = step(
                 batch,
                 point.detach(),
                 torch.stack(gradients, 1),
                 torch.stack(needs, 1),
                 settings.momentum * velocity[rows],
-                settings.step_size * _DECAY ** (taken[rows] - 1),
+                settings.step_size * stride,
+                scale[rows],
             )
     return best
 
 
-def _constraints(
-    cameras: tuple[Camera, ...], readings: list[Reading], point: Tensor, stillness: float
-) -> tuple[list[Tensor], list[Tensor]]:
-    """Return the gradient and the needed change of every number to steer, the victim's first."""
-    gradients, needs = [], []
-    for camera, reading in zip(cameras, readings, strict=True):
-        is_victim = camera is cameras[0]
-        own = input_gradient(reading.value.sum(), point, camera, must_move=is_victim, keep_graph=bool(reading.also))
-        gradients.append(own)
-        needs.append(reading.need)
-        if reading.also:
-            gradients.append(input_gradient(reading.also[0].sum(), point, camera, must_move=False))
-            needs.append(reading.also[1])
-        if stillness and not is_victim:
-            steepness, directions = slopes(point.detach(), own)
-            gradients += directions.unbind(1)
-            needs += (-stillness * steepness).unbind(1)
-    return gradients, needs
+def _width(problem: Problem, settings: Steering) -> int:
+    """A backward pass runs for a whole batch, even if one frame needs it. Few cores lose little by small batches."""
+    if settings.quick_steps and problem.frames.signal.is_cpu:
+        return min(problem.batch_size, max(1, torch.get_num_threads() // _THREADS_PER_FRAME))
+    return problem.batch_size
+
+
+def _logits(
+    batch: Problem, frames: Frames, rows: Tensor, look: Look, quick: Tensor, clearance: Clearance
+) -> list[Tensor]:
+    """Return each camera's logits, victim first. A camera that is not looked at is taken to be as it was when clean."""
+    picture = look(batch.victim, frames, rows)
+    with Softened(_SOFTNESS * quick) if not batch.protected and quick.any() else nullcontext():
+        logits = [batch.victim.classify(picture).clone()]
+    watched = (~quick | (read_victim(batch, batch.victim, logits[0], clearance).miss == 0)).nonzero()[:, 0]
+    for camera in batch.protected:
+        logits.append((batch.clean[camera.name] + 1e-30).log())
+        if len(watched):
+            logits[-1][watched] = camera.classify(look(camera, frames[watched], rows[watched]))
+    return logits
+
+
+def _triage(batch: Problem, logits: Tensor, readings: list[Reading], quick: Tensor) -> list[tuple[Reading, Tensor]]:
+    """Return what to steer for each camera, and which frames need a new gradient of it. `logits` are the victim's."""
+    victim, *protected = readings
+    fooled = victim.miss == 0
+    if protected:
+        # Lowering the label's logit carries over to other cameras, and raising the target's hardly does.
+        label = logits.gather(1, batch.labels[:, None])[:, 0] - logits.mean(1)
+        held = (_HELD - victim.value.detach()).clamp(min=0).minimum(victim.need)
+        victim = Reading(
+            victim.value + _HOLD * quick * label, torch.where(quick & fooled, held, victim.need), victim.miss
+        )
+    else:
+        victim = replace(victim, need=victim.need * torch.where(quick, _SOFT_STRIDE, 1))
+    found = [(victim, ~quick | ~fooled)]
+    for reading in protected:
+        due = ~quick | (fooled & ((reading.miss > 0) | (reading.need.abs() > _DRIFTING)))
+        found.append((replace(reading, need=reading.need * due), due))
+    return found
 
 
 def distance_to_goals(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> Tensor:
@@ -125,40 +175,3 @@ def _miss(readings: list[Reading]) -> Tensor:
     victim, *protected = (reading.miss for reading in readings)
     drift = sum(protected, torch.zeros_like(victim))
     return torch.where(victim > 0, 1 + victim, drift / (1 + drift))
-
-
-def _step(
-    problem: Problem, signal: Tensor, gradients: Tensor, needs: Tensor, velocity: Tensor, limit: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Take each frame's gradients and needed changes by camera, victim first. Return the next signal and velocity."""
-    scale = problem.frames.step_scale()
-    gradients = (gradients.transpose(0, 1) * scale).transpose(0, 1).flatten(2)
-    peaks = gradients.abs().amax(2).clamp(min=1e-30)  # divided out first, since squares could underflow
-    norms = (gradients / peaks[..., None]).norm(dim=2).clamp(min=1)
-    gradients, needs = gradients / (peaks * norms)[..., None], needs / (peaks * norms)
-    velocity = velocity + gradients[:, 0].view_as(signal)
-    directions = torch.cat([F.normalize(velocity.flatten(1))[:, None], gradients[:, 1:]], 1)
-    # Halfway between the gradient and its sign: a few strong pixels soon saturate.
-    strength = gradients.square().mean(1, keepdim=True).sqrt()
-    spread = (strength + 0.1 * strength.mean(2, keepdim=True)).rsqrt()
-
-    def solve(weights: Tensor) -> Tensor:
-        moves = directions * weights
-        effects = gradients @ moves.mT
-        # Momentum may point across the present gradient; sizing by that would make the step explode.
-        plain = gradients[:, 0] * weights[:, 0]
-        effects[:, 0, 0] = (plain * gradients[:, 0]).sum(1)
-        reach = limit * effects[:, 0, 0] / _rms(plain)
-        wanted = torch.cat([torch.minimum(needs[:, 0], reach)[:, None], needs[:, 1:]], 1)
-        ridge = torch.diag_embed(_RIDGE * effects.diagonal(dim1=1, dim2=2) + 1e-12)
-        step = (torch.linalg.solve(effects + ridge, wanted)[:, None] @ moves)[:, 0]
-        return (step * (limit / _rms(step)).clamp(max=1)[:, None]).view_as(signal)
-
-    low, high = problem.bounds
-    step = solve(spread)
-    blocked = ((signal <= low) & (step < 0)) | ((signal >= high) & (step > 0))
-    return problem.project(signal + scale * solve(spread * ~blocked.flatten(1)[:, None])), velocity
-
-
-def _rms(values: Tensor) -> Tensor:
-    return values.square().mean(1).sqrt().clamp(min=1e-20)

@@ -1,0 +1,1 @@
+"""Speed, as ratios between sides that take turns in one process."""

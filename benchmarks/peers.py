@@ -1,0 +1,115 @@
+"""The job that other libraries can do too: a targeted L∞ attack on one differentiable camera.
+
+Every side gets our demosaicing, and is timed by our `Attacker` and scored by our judge.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import timm
+from torch import Tensor, nn
+
+from benchmarks.libraries import PEERS, Settings
+from benchmarks.rounds import Lap, Setup, alternate, ratios
+from callbacks.tables import Table
+from camprobe.attacks.anchored import anchored
+from camprobe.attacks.problem import Attack, Problem
+from camprobe.attempts import Attacker
+from camprobe.camera import Camera
+from camprobe.cases import Subject
+from camprobe.classifier import load_classifier
+from camprobe.isps.demosaic import Demosaic
+from camprobe.judge import judge
+from camprobe.raw.frame import Raw
+from camprobe.raw.sensor import Sensor
+from camprobe.selection import select
+from datamodules.scenes import find_scenes
+
+_TUNED = Path(__file__).with_name("tuned.json")
+_BUDGETS = (2000, 500)  # counts of 65535
+_STEP_SIZES, _MOMENTA, _MOST_STEPS = (75, 125, 200, 300, 500), (0.0, 0.5, 1.0), 20
+_TUNING_PHOTOS, _WANTED = 100, 0.99
+_BATCHES_PER_ROUND = 2
+
+
+class _WholeCamera(nn.Module):
+    """RAW in and logits out, as a peer wants it. With no `stock` network it runs ours."""
+
+    def __init__(self, problem: Problem, stock: nn.Module | None) -> None:
+        super().__init__()
+        self.camera, self.info = problem.victim, problem.frames.infos[0]
+        self.network = stock or problem.victim.classifier.model
+        self.classes = problem.victim.classifier.classes.count
+
+    def forward(self, signal: Tensor) -> Tensor:
+        rgb, own = self.camera.surrogate(Raw(signal, (self.info,) * len(signal))), self.camera.classifier
+        return own(rgb) if self.network is own.model else self.network((rgb - own.mean) / own.std)
+
+
+def _peer(problem: Problem, name: str, settings: Settings, stock: nn.Module | None = None) -> Tensor:
+    assert problem.targets is not None
+    model = _WholeCamera(problem, stock).eval()
+    return PEERS[name](model, problem.frames.signal, problem.targets, float(problem.epsilon[0]), settings)
+
+
+def _lap(attacker: Attacker, subjects: list[Subject]) -> Lap:
+    attempts = attacker(subjects, "demosaic")
+    verdicts = judge(attacker.cameras, subjects, attempts, "demosaic", attacker.epsilon)
+    return Lap(sum(each.cost.seconds for each in attempts), sum(each.success for each in verdicts), len(subjects))
+
+
+def _stage(setup: Setup, folder: Path, count: int) -> tuple[list[Camera], list[Subject]]:
+    cameras = [Camera("demosaic", Demosaic(), load_classifier(setup.model).to(setup.device))]
+    return cameras, list(select(find_scenes(folder).scenes, cameras, Sensor(), limit=count))
+
+
+def tune(setup: Setup) -> Iterator[Table]:
+    """Find each peer's fewest steps that succeed on 99% of the training photos, and keep them in `tuned.json`."""
+    cameras, subjects = _stage(setup, setup.training, _TUNING_PHOTOS)
+    attacker, tuned, rows = Attacker(cameras, anchored, 1), json.loads(_TUNED.read_text()), []
+    for counts, name in product(_BUDGETS, PEERS):
+        attacker.epsilon, best = counts / 65535, None
+        for size, momentum in product(_STEP_SIZES, _MOMENTA):
+            # A setting is of interest only while it beats the best one so far.
+            for steps in range(best.steps - 1 if best else _MOST_STEPS, 0, -1):
+                settings = Settings(steps, size / 65535, momentum)
+                attacker.attack = partial(_peer, name=name, settings=settings)
+                if _lap(attacker, subjects).successes < _WANTED * len(subjects):
+                    break
+                best = settings
+        if best is None:
+            raise SystemExit(f"{name} does not reach {_WANTED:.0%} in {_MOST_STEPS} steps at {counts}/65535.")
+        tuned.setdefault(setup.model, {}).setdefault(str(counts), {})[name] = asdict(best)
+        rows.append([name, str(counts), str(best.steps), f"{best.step_size * 65535:.0f}", str(best.momentum)])
+    _TUNED.write_text(json.dumps(tuned, indent=2) + "\n")
+    caption = f"The fewest steps that succeed on {_WANTED:.0%} of {len(subjects)} training photos."
+    yield Table("Tuned peers", ["peer", "budget", "steps", "step size", "momentum"], rows, caption)
+
+
+def measure(setup: Setup) -> Iterator[Table]:
+    tuned, count = json.loads(_TUNED.read_text()).get(setup.model), _BATCHES_PER_ROUND * setup.batch_size
+    if tuned is None:
+        raise SystemExit(f"The peers are not tuned for {setup.model}. Run the job `tune` first.")
+    cameras, subjects = _stage(setup, setup.photos, count * setup.rounds)
+    # Frozen, since Foolbox and ART would otherwise compute the weights' gradients too.
+    stock = timm.create_model(setup.model, pretrained=True).eval().requires_grad_(False).to(setup.device)
+    for counts in _BUDGETS:
+        attacks: dict[str, Attack] = {"camprobe": anchored}
+        for (kind, network), name in product((("stock", stock), ("our", None)), PEERS):
+            settings = Settings(**tuned[str(counts)][name])
+            attacks[f"{name}, {kind} model"] = partial(_peer, name=name, settings=settings, stock=network)
+        attacker = Attacker(cameras, anchored, counts / 65535, batch_size=count)
+
+        def side(attack: Attack, turn: int, attacker: Attacker = attacker) -> Lap:
+            attacker.attack = attack
+            return _lap(attacker, subjects[turn * count : (turn + 1) * count])
+
+        sides = {name: partial(side, attack) for name, attack in attacks.items()}
+        if setup.device.type == "cuda":
+            alternate(sides, 1)  # cuDNN loads a kernel for each new shape
+        caption = f"Seconds per success, in batches of {count}. {setup.hardware()}"
+        yield ratios(f"One camera at {counts}/65535", alternate(sides, setup.rounds), caption)

@@ -1,0 +1,48 @@
+"""Gradients that hold over a long step.
+
+A ReLU's exact slope says nothing of the units that a step will switch on or off. The slope of a sigmoid, as wide
+as a share of each channel's spread, is its mean over such steps. The network's values stay exact.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+_LARGEST_MAP = 28 * 28  # earlier layers cost the most to soften, and gain the least
+
+
+class Softened(TorchFunctionMode):
+    """Within the block, ReLUs on feature maps take each frame's `softness`; 0 keeps the exact slope."""
+
+    def __init__(self, softness: Tensor) -> None:
+        super().__init__()
+        self.softness = softness.view(-1, 1, 1, 1)
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is F.relu and args and self._fits(args[0]):
+            return _Relu.apply(args[0], self.softness, kwargs.get("inplace", False))
+        return func(*args, **kwargs)
+
+    def _fits(self, maps: Tensor) -> bool:
+        return maps.ndim == 4 and len(maps) == len(self.softness) and 1 < maps.shape[2:].numel() <= _LARGEST_MAP
+
+
+class _Relu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor, softness: Tensor, inplace: bool) -> Tensor:
+        ctx.save_for_backward(maps.clone() if inplace else maps, softness)
+        if inplace:
+            ctx.mark_dirty(maps)
+        return F.relu(maps, inplace)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        maps, softness = ctx.saved_tensors
+        centred = maps - maps.mean((2, 3), keepdim=True)
+        spread = centred.abs_().mean((2, 3), keepdim=True)  # several times as fast as `std`
+        return (maps / (softness * spread + 1e-12)).sigmoid_().mul_(gradient), None, None
