@@ -14,6 +14,7 @@ from callbacks.outputs import Findings, Outputs
 from callbacks.published import beside_published
 from callbacks.results import write_results
 from callbacks.round_trips import draw_looks
+from callbacks.studies.section import Study
 from callbacks.summary import summarise
 from camprobe.camera import Camera
 from camprobe.cases import Row, Verdict
@@ -26,6 +27,7 @@ from camprobe.store import RunStore
 class AttackOutputs(Outputs):
     store: RunStore
     cameras: Sequence[Camera]
+    studies: Sequence[Study] = ()
 
     def write(self, rates: Rates) -> Findings:
         store, description, folder = self.store, self.description, self.folder
@@ -46,7 +48,7 @@ class AttackOutputs(Outputs):
                 for camera in self.cameras
             ]
 
-        write_results(folder / "results.csv", Row, (row for verdict in every for row in verdict.rows), bool(captures))
+        write_results(folder / "results.csv", Row, (row for verdict in every for row in verdict.rows))
         (published or table).save(folder / "tables", "matrix")
         intervals(rates, description.caption).save(folder / "tables", "intervals")
         (draw_figure6 if captures else draw_figure5)(figure, store, self.cameras, verdicts, description.facts["method"])
@@ -70,17 +72,19 @@ class AttackOutputs(Outputs):
         refused = sum(entry["refused"] for entry in summary["victims"].values())
         return Findings(
             summary,
-            _sentence(rates, refused, "captures" if captures else "cases"),
+            _sentence(rates, refused, "captures" if captures else "cases", every[0].victim_row.target is not None),
             [published or table],
             figure,
             "attack.html",
             page,
+            [study(store, verdicts) for study in self.studies],
         )
 
 
-def _sentence(rates: Rates, refused: int, unit: str) -> str:
+def _sentence(rates: Rates, refused: int, unit: str, has_target: bool) -> str:
     success, targeted, transfer = rates.success_rate, rates.targeted_success_rate, rates.transfer_rate
-    sentence = f"The attack made its victim give the target class in {success.hits} of {success.total} {unit}"
+    goal = "the target class" if has_target else "a wrong class"
+    sentence = f"The attack made its victim give {goal} in {success.hits} of {success.total} {unit}"
     if transfer.total:
         sentence += (
             f", and in {targeted.hits} of {targeted.total} it also left every other camera unaffected "

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from typing import Any
 
+from PIL import Image
 from torch import Tensor
 
 from camprobe.cases import Row, Verdict, unaffected
@@ -34,7 +35,7 @@ def gallery(
     previews: dict[str, int] = {}
 
     def view(row: Row) -> list[object]:
-        changed = row.prediction != row.label if row.target is None else not unaffected(row)
+        changed = not unaffected(row) if row.spares else row.prediction != row.label
         confidences = round(row.prediction_confidence, 3), round(row.clean_confidence, 3)
         return [row.camera, classes.name(row.prediction), *confidences, changed]
 
@@ -58,13 +59,15 @@ def gallery(
                 "aim": aim,
                 "example": own.example,
                 "views": list(map(view, verdict.rows)),
-                "pictures": [[previews.setdefault(_preview(rgb), len(previews)) for rgb in pair] for pair in pairs],
+                "pictures": [
+                    [previews.setdefault(embedded(to_photo(rgb)), len(previews)) for rgb in pair] for pair in pairs
+                ],
             }
         )
     return {"cases": cases, "previews": list(previews)}
 
 
-def _preview(rgb: Tensor) -> str:
+def embedded(picture: Image.Image, quality: int = 85) -> str:
     content = io.BytesIO()
-    to_photo(rgb).save(content, "JPEG", quality=85, subsampling=0)
+    picture.convert("RGB").save(content, "JPEG", quality=quality, subsampling=0)
     return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,7 +1,8 @@
 """Write everything that derives from a run's stored rows, once its evaluation has ended."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pytorch_lightning.loggers import WandbLogger
 
 from callbacks.description import Description
 from callbacks.report import write_report
+from callbacks.studies.section import Section
 from callbacks.tables import Table
 from callbacks.terminal import say
 from callbacks.upload import upload
@@ -32,6 +34,7 @@ class Findings:
     figure: Path | None
     template: str
     page: dict[str, Any]
+    sections: Sequence[Section] = ()
 
 
 @dataclass(eq=False)
@@ -56,14 +59,25 @@ class Outputs(Callback, ABC):
             "notices": list(description.notices),
             **found.summary,
             **description.facts,
+            **{section.key: section.summary for section in found.sections},
         }
         page = {"finding": found.sentence, "summary": summary, "rates": pl_module.rates, **found.page}
+        page["sections"] = found.sections
+        for section in found.sections:
+            for name, table in section.tables.items():
+                replace(table, caption=f"{table.caption} {description.caption}").save(self.folder / "tables", name)
         write_report(self.folder / "report.html", found.template, description, page)
         write_json(self.folder / "summary.json", summary)  # last, so that it vouches for the others
 
         if isinstance(trainer.logger, WandbLogger):
-            upload(trainer.logger.experiment, found.tables[0], summary, found.figure if self.upload_images else None)
+            run = trainer.logger.experiment
+            for section in found.sections:
+                run.summary.update({f"{section.key}/{key}": value for key, value in section.headline.items()})
+            upload(run, found.tables[0], summary, found.figure if self.upload_images else None)
         for table in found.tables:
             table.show()
         say(found.sentence)
+        for section in found.sections:
+            next(iter(section.tables.values())).show()
+            say(section.sentence)
         say(f"Report: {self.folder / 'report.html'}")

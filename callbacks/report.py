@@ -1,7 +1,5 @@
 """`report.html`: one page that needs no other file and makes no request."""
 
-import base64
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from callbacks.description import Description
-from callbacks.gallery import MOST_PICTURED
+from callbacks.gallery import MOST_PICTURED, embedded
 from camprobe.files import write_atomic
 
 
@@ -28,7 +26,5 @@ def write_report(path: Path, template: str, description: Description, page: Mapp
 
 
 def _embedded(figure: Path) -> str:
-    content = io.BytesIO()
     with Image.open(figure) as image:
-        image.convert("RGB").save(content, "JPEG", quality=90, subsampling=0)
-    return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
+        return embedded(image, quality=90)

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -44,14 +45,15 @@ class Attacker:
 
         A `store` keeps the memory and the cost of an attack that has to wait.
         """
-        self._copies = self._copies or accelerated(self.cameras)
+        self._copies = self._copies or self._copy()
         cost = Cost()
-        cameras = {camera.name: replace(camera, cost=cost) for camera in self._copies}
+        involved = [camera for camera in self._copies if self.camera_specific or camera.name == victim]
+        cameras = {camera.name: replace(camera, cost=cost) for camera in involved}
         problem = pose(subjects, cameras, victim, self.epsilon, self.camera_specific, self.batch_size)
         memories = [store.memory(subject.image, victim) if store else {} for subject in subjects]
         earlier = [Cost.of(memory.pop("cost")) if "cost" in memory else Cost() for memory in memories]
         problem = replace(problem, memory=tuple(memories))
-        networks = modules_of(self._copies)
+        networks = modules_of(involved)
         before = _fingerprint(networks)
         started = time.perf_counter()
         try:
@@ -80,6 +82,17 @@ class Attacker:
             status = "model_changed" if changed else status
             attempts.append(Attempt(example, status, costs[index], promises))
         return attempts
+
+    def alone_with(self, attack: Attack) -> Self:
+        """Return an attacker on the same copies with another attack, which ignores all but the victim."""
+        self._copies = self._copies or self._copy()
+        other = copy.copy(self)
+        other.attack, other.camera_specific = attack, False
+        return other
+
+    @torch.inference_mode(False)
+    def _copy(self) -> list[Camera]:
+        return accelerated(self.cameras)
 
     @torch.no_grad()
     def _promises(self, example: Frames, label: int) -> dict[str, tuple[int, float]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor
 
@@ -48,6 +48,22 @@ class CaseBatch:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """The outcome of a search for the smallest budget, which the judge has yet to confirm.
+
+    Attributes:
+        epsilon: That budget; nothing if none was found.
+        found_by: "search", the name of a probe that did better, or "nothing".
+        progress: Each of the guard's probes' share of the way to success.
+    """
+
+    epsilon: float | None
+    found_by: str
+    camera_specific: bool
+    progress: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Attempt:
     """What an attack made of one subject for one victim, rounded to what a file holds.
 
@@ -59,6 +75,7 @@ class Attempt:
     status: Status
     cost: Cost
     promises: dict[str, tuple[int, float]] = field(default_factory=dict)
+    bound: Bound | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,7 @@ class Row:
     """What one camera says about one example. Both confidences are those of the label.
 
     With no `target`, any wrong class is a success. `capture` numbers the judge's captures, where they differ.
+    `epsilon` and `found_by` come from a search for the smallest budget.
 
     `linf` is the largest change in the frame, as a fraction of its range. `rgb_mean` and `rgb_linf` are the
     mean and largest change in this camera's output, at the classifier's input, as fractions of its range.
@@ -88,6 +106,9 @@ class Row:
     rgb_linf: float
     status: Status
     capture: int | None = field(default=None, kw_only=True)
+    epsilon: float | None = field(default=None, kw_only=True)
+    found_by: str | None = field(default=None, kw_only=True)
+    spares: ClassVar[bool] = True  # whether this kind of attack can be asked to spare other cameras
 
 
 @dataclass(frozen=True)
@@ -125,11 +146,15 @@ class Verdict:
         """Success, with every other camera unaffected (section 5.1)."""
         return self.success and all(map(unaffected, self.other_rows))
 
+    def meets(self, camera_specific: bool) -> bool:
+        """Every capture is a success, and if `camera_specific` a targeted one."""
+        return all(each.targeted_success if camera_specific else each.success for each in self.captures)
+
     @property
     def outcome(self) -> str:
         if self.victim_row.status != "ok":
             return "refused"
-        if self.victim_row.target is None:
+        if not self.victim_row.spares:
             return "success" if self.success else "failure"
         return "targeted success" if self.targeted_success else "success, not specific" if self.success else "failure"
 

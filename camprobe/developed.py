@@ -9,8 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.camera import Camera
+from camprobe.classifier import Classifier
 from camprobe.files import read_tensors, write_tensors
-from camprobe.frames import Source
+from camprobe.frames import Frames, Source
 from camprobe.photos import Scene, fit, to_bytes
 from camprobe.raw.bilinear import plain_picture
 from camprobe.raw.frame import Raw
@@ -38,14 +39,32 @@ class DevelopedBatch:
         return DevelopedBatch(*(tensor.to(device) for tensor in vars(self).values()))
 
 
+@dataclass(frozen=True)
+class SceneBatch:
+    """Frames in groups of one layout, with their `reference_picture`s and labels (−1 for none) in that order."""
+
+    frames: tuple[Frames, ...]
+    references: Tensor
+    labels: Tensor
+    seed: int
+
+    def to(self, device: torch.device | str) -> "SceneBatch":
+        frames = tuple(each.to(device) for each in self.frames)
+        return SceneBatch(frames, self.references.to(device), self.labels.to(device), self.seed)
+
+
+def reference_picture(scene: Scene, frames: Frames, classifier: Classifier) -> Tensor:
+    """Return what a perfect camera would give the classifier: the photo, or failing that the plain development."""
+    if isinstance(frames, Raw) and (is_raw(scene.path) or scene.region):
+        return classifier.resize(plain_picture(frames))[0]
+    return classifier.resize(fit(scene.read(), (frames.signal.shape[-2], frames.signal.shape[-1]))[None])[0]
+
+
 def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], source: Source, seed: int) -> None:
     """Store one photo as every camera sees it. With no label it takes the classifier's own prediction."""
     classifier = cameras[0].classifier
     frames, device = source.take(scene, seed), classifier.device
-    if isinstance(frames, Raw) and (is_raw(scene.path) or scene.region):
-        original = classifier.resize(plain_picture(frames))[0]
-    else:
-        original = fit(scene.read(), (frames.signal.shape[-2], frames.signal.shape[-1]))
+    original = reference_picture(scene, frames, classifier)
     teacher = cameras[0].probabilities(original[None].to(device))[0].cpu()
     developed = []
     with Postponed() as postponed:

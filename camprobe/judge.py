@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from camprobe.attacks.problem import budget_counts
 from camprobe.camera import Camera, observe
-from camprobe.cases import Attempt, Row, Status, Subject, Verdict, clean_path, example_path
+from camprobe.cases import Attempt, Bound, Row, Status, Subject, Verdict, clean_path, example_path
 from camprobe.frames import Frames
 
 
@@ -34,9 +35,8 @@ def judge(
     verdicts = []
     for index, (subject, attempt) in enumerate(zip(subjects, attempts, strict=True)):
         span = subject.frames.infos[0].span
-        status: Status = (
-            "over_budget" if moved[index] > budget_counts(subject.epsilon or epsilon, span) else attempt.status
-        )
+        budget = (attempt.bound and attempt.bound.epsilon) or subject.epsilon or epsilon
+        status: Status = "over_budget" if moved[index] > budget_counts(budget, span) else attempt.status
         rows = (
             Row(
                 image=subject.image,
@@ -60,8 +60,16 @@ def judge(
             for number in range(captures or 1)
             for name, sighting in seen.items()
         )
-        verdicts.append(Verdict(tuple(rows), seconds))
+        verdict = Verdict(tuple(rows), seconds)
+        verdicts.append(_bounded(verdict, attempt.bound) if attempt.bound else verdict)
     return verdicts
+
+
+def _bounded(verdict: Verdict, bound: Bound) -> Verdict:
+    """A smallest budget stands only if the saved example succeeds."""
+    stands = bound.epsilon and verdict.meets(bound.camera_specific)
+    epsilon, found_by = (bound.epsilon, bound.found_by) if stands else (None, "nothing")
+    return replace(verdict, rows=tuple(replace(row, epsilon=epsilon, found_by=found_by) for row in verdict.rows))
 
 
 def _before(camera: Camera, subjects: Sequence[Subject]) -> Tensor:

@@ -52,10 +52,12 @@ def select(
     seed: int = 0,
     batch_size: int = 4,
     selection: Selection | None = None,
+    targeted: bool = True,
 ) -> Iterator[Subject]:
     """Yield up to `limit` eligible images in the order given, and note all that were seen in `selection`.
 
-    A scene with no label takes the first camera's prediction, and one with no target a random class.
+    A scene with no label takes the first camera's prediction, and one with no target a random class. Unless
+    `targeted`, none has a target, and any wrong class will do.
     Where captures differ, an image is eligible only if all of them are right.
     """
     selection = Selection() if selection is None else selection
@@ -87,8 +89,8 @@ def select(
             if set(predictions.values()) != {label}:
                 selection.left_out.append(LeftOut(scene.name, label, predictions))
                 continue
-            target = scene.target
-            if target is None or target == label:
+            target = scene.target if targeted else None
+            if targeted and target in (None, label):
                 target = random_other_class(label, classifier.classes.count, seeds[index], "target")
             selection.attacked.append(scene.name)
             own = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor
 
 from camprobe.camera import Cost
-from camprobe.cases import Attempt, Row, Subject, Verdict, clean_path, example_path
+from camprobe.cases import Attempt, Bound, Row, Subject, Verdict, clean_path, example_path
 from camprobe.files import read_json, read_tensors, safe_name, write_atomic, write_json, write_tensors
 from camprobe.frames import Frames
 from camprobe.optics.display import Pictures
@@ -99,12 +99,20 @@ class RunStore(Records):
     def save_attempt(self, image: str, victim: str, attempt: Attempt) -> None:
         self._save(example_path(image, victim, self.suffix), attempt.example)
         record = {"status": attempt.status, "cost": asdict(attempt.cost), "promises": attempt.promises}
-        write_json(self.case_record(image, victim, "attack"), record)
+        bound = {"bound": asdict(attempt.bound)} if attempt.bound else {}
+        write_json(self.case_record(image, victim, "attack"), record | bound)
 
     def attempt(self, image: str, victim: str) -> Attempt:
         content = read_json(self.case_record(image, victim, "attack"))
         example = self._read(example_path(image, victim, self.suffix))
-        return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content))
+        return Attempt(example, content["status"], Cost(**content["cost"]), _promises(content), _bound(content))
+
+    def bound(self, image: str, victim: str) -> Bound | None:
+        return _bound(read_json(self.case_record(image, victim, "attack")))
+
+    def direct(self, victim: str) -> "RunStore":
+        """The records of the attack on a camera's pictures, with no camera."""
+        return RunStore(self.folder / "direct" / safe_name(victim), Pictures.suffix)
 
     def memory(self, image: str, victim: str) -> dict[str, Tensor]:
         path = self.case_record(image, victim, "memory").with_suffix(".safetensors")
@@ -130,6 +138,10 @@ class RunStore(Records):
 
     def _read(self, relative: str) -> Frames:
         return (read_dng if self.suffix == Raw.suffix else Pictures.read)(self.folder / relative)
+
+
+def _bound(record: dict[str, Any]) -> Bound | None:
+    return Bound(**record["bound"]) if "bound" in record else None
 
 
 def _promises(record: dict[str, Any]) -> dict[str, tuple[int, float]]:

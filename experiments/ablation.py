@@ -11,7 +11,7 @@ from camprobe.store import RunStore
 from experiments.compare import show_comparison
 from experiments.config import Overrides, flatten, overridden
 from experiments.run_folder import choose_folder, claimed
-from experiments.runner import make_plan, run_plan
+from experiments.runner import fitted, make_plan, run_plan
 from experiments.schema import Config
 from experiments.stored_cameras import stored_cameras, with_proxy
 from experiments.stored_run import StoredRun
@@ -23,7 +23,7 @@ _REPLACED = ("isps", "lenses")
 def run_variants(config: Config, overrides: Overrides = ()) -> Path:
     """`overrides` are the command line's, which win over a variant's settings too."""
     world = World(config.trainer)
-    plans = {}
+    config, plans = fitted(config, world), {}
     for name, given in config.variants.items():
         # As in a file, a variant's mappings merge into the base, except `isps` and `lenses`.
         settings = dict(flatten({key: value for key, value in given.items() if key not in _REPLACED}))

@@ -128,7 +128,7 @@ def _read_with_bases(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
     if base is None:
         return settings
     inherited = _read_with_bases(find_file(str(base), SHIPPED, path.parent, skip=path), (*visited, path))
-    replaced = ("isps", "lenses", "variants")
+    replaced = ("isps", "lenses", "variants", "tradeoff")
     return _merged(
         {key: value for key, value in inherited.items() if key not in replaced or key not in settings},
         settings,
@@ -149,7 +149,9 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         if key == "variants":
             return {name: _anchored(variant, "", folder) for name, variant in value.items()}
         return {name: _anchored(child, f"{key}.{name}".lstrip("."), folder) for name, child in value.items()}
-    if isinstance(value, list) and key.startswith("lenses.") and key.endswith(".psfs"):
+    if isinstance(value, list) and (
+        key == "tradeoff.grid.profile" or (key.startswith("lenses.") and key.endswith(".psfs"))
+    ):
         return [_anchored(item, key, folder) for item in value]
     if isinstance(value, list) and key.startswith(("isps.", "lenses.")) and key.endswith(".argv"):
         return [str(folder / word) if str(word).startswith(("./", "../")) else word for word in value]
@@ -159,6 +161,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         key in ("attack.method", "classifier.factory") or (key.startswith("isps.") and key.endswith(".function"))
     )
     is_file = key.startswith(("isps.", "lenses.")) and key.endswith((".file", ".psfs", ".profile"))
+    is_file = is_file or key == "tradeoff.grid.profile"
     return str(folder / home_expanded(str(value))) if _is_path(key) or is_function or is_file else value
 
 

@@ -13,16 +13,21 @@ from camprobe.view import View
 from datamodules.scenes import MODEL_LABELLED
 from experiments.plan import Plan
 from experiments.run_folder import Marker
-from experiments.schema import METHODS, PAPER_METHODS, PAPER_STEP_SIZES, LocalProxy
+from experiments.schema import METHODS, PAPER_METHODS, PAPER_STEP_SIZES, Config, LocalProxy
 
 _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
     "joint": "the paper's Algorithm 2, joint (Eq. 6), with no ISP query",
-    "anchored": "anchored (ours, not the paper's), which queries the cameras at every step",
+    "anchored": "anchored (ours, not the paper's), which queries the cameras as it goes",
     "few_looks": "few looks (ours, not the paper's), which queries the cameras a few times",
     "offset": "offset (ours, not the paper's), with no ISP query",
 }
 _FINETUNING = {"none": "not fine-tuned", "shared": "fine-tuned on all cameras", "per_isp": "fine-tuned per ISP"}
+_HARDENING = {
+    "plain": "with no attack (plain)",
+    "rgb": "on RGB attacks (rgb)",
+    "isp": "on attacks through the cameras (isp)",
+}
 _AS_PRINTED = {"steps": 30, "start": "uniform", "schedule": "constant", "protection_weight": 1}
 _PAPER_ACCURACY = 0.7
 
@@ -33,6 +38,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
         "method": _method_name(plan),
         "method_settings": plan.attack.keywords,
         "camera_specific": attack.camera_specific,
+        "goal": attack.goal,
         "epsilon": attack.epsilon,
         "model": config.classifier.models[0],
         "checkpoint": _checkpoint_name(plan),
@@ -43,7 +49,7 @@ def describe_run(plan: Plan, selection: Selection, reports: dict[str, Any], mark
         "versions": marker.versions,
     }
     # An attack that queries the ISP, or that we know nothing of, reproduces nothing.
-    comparable = attack.method in (*PAPER_METHODS, "offset")
+    comparable = attack.method in (*PAPER_METHODS, "offset") and attack.goal == "target" and not config.min_epsilon
     table = {("isp", False): "table1a", ("isp", True): "table1b", ("optics", True): "table2"}
     matches = config.published == table.get((config.kind, attack.camera_specific))
     return Description(
@@ -112,16 +118,23 @@ def _caption(plan: Plan, selection: Selection) -> str:
     departures = _departures(plan)
     sentences = [
         f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
+        attack.goal == "misclassify" and "Goal: any wrong class",
         f"Method: {method}",
         departures and f"Beyond the printed algorithm: {', '.join(departures)}",
         black_boxes and f"Proxies: {config.proxy.kind if plan.proxied else 'none'}",
-        f"Budget: {_budget(plan)}",
-        f"Classifier: {config.classifier.models[0]}{weights}, {_FINETUNING[config.classifier.finetune]}",
+        f"Budget: {'the smallest found, up to ' * bool(config.min_epsilon)}{_budget(plan)}",
+        f"Classifier: {config.classifier.models[0]}{weights}, {_training(config)}",
         *_hardware(plan),
         f"{len(selection.attacked)} of {selection.seen} images attacked"
         + (", model-labelled" if plan.inputs.label_source == MODEL_LABELLED else ""),
     ]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _training(config: Config) -> str:
+    if not config.trainings:
+        return _FINETUNING[config.classifier.finetune]
+    return f"fine-tuned {'; or '.join(_HARDENING[training] for training in config.trainings)}"
 
 
 def _budget(plan: Plan) -> str:

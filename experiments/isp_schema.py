@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from experiments.values import Count, FunctionReference, NonNegative, Positive, Section, UserPath
 
@@ -31,11 +31,14 @@ class OpenCvIsp(Section):
     denoise: NonNegative = 5.0
     local_contrast: NonNegative = 1.5
     sharpen: NonNegative = 0.6
+    tone: Positive = 1.0
+    jpeg_quality: Annotated[int, Field(ge=0, le=100)] = 0
 
 
 class PythonIsp(Section):
     type: Literal["python"]
     function: FunctionReference
+    options: dict[str, JsonValue] = {}
     workers: Count = 1
 
 
@@ -50,6 +53,7 @@ class DeveloperIsp(Section):
 class CommandIsp(Section):
     type: Literal["command"]
     argv: Annotated[list[Word], Field(min_length=1)]
+    options: dict[str, Word] = {}
     input: Input = "dng"
     suffix: Literal[".png", ".tif", ".tiff", ".ppm", ".bmp", ".jpg"] = ".png"
     workers: Count = 1
@@ -60,6 +64,9 @@ class CommandIsp(Section):
         words = " ".join(self.argv)
         if not any(f"{{input{end}}}" in words and f"{{output{end}}}" in words for end in ("", "_dir")):
             raise ValueError('argv needs "{input}" and "{output}", or "{input_dir}" and "{output_dir}", in quotes')
+        for key in self.options:
+            if f"{{{key}}}" not in words or key in ("input", "output", "input_dir", "output_dir"):
+                raise ValueError(f'options.{key} needs a place of its own in argv, written "{{{key}}}"')
         return self
 
 

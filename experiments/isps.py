@@ -1,10 +1,13 @@
 """Build ISPs from a config, and get to know them."""
 
+import inspect
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from camprobe.errors import InputError
 from camprobe.hashing import digest, file_digest
-from camprobe.isps.base import Isp
+from camprobe.isps.base import DifferentiableIsp, Isp
 from camprobe.isps.bilateral import Bilateral
 from camprobe.isps.demosaic import Demosaic
 from camprobe.isps.libraw import LibRaw
@@ -30,7 +33,7 @@ _PROGRAMS: dict[str, Callable[..., Isp]] = {"rawtherapee": RawTherapee, "darktab
 def build_isp(name: str, config: schema.Isp) -> Isp:
     settings = config.model_dump(exclude={"type"}, exclude_none=True)
     if isinstance(config, schema.PythonIsp):
-        return PythonIsp(load_function(config.function), f"{name!r} ({config.function})", config.workers)
+        return PythonIsp(_with_options(name, config), f"{name!r} ({config.function})", config.workers)
     if "profile" in settings and not settings["profile"].is_file():
         raise InputError(f"isps.{name}.profile: {settings['profile']} does not exist.")
     return (
@@ -40,10 +43,21 @@ def build_isp(name: str, config: schema.Isp) -> Isp:
     )
 
 
+def _with_options(name: str, config: schema.PythonIsp) -> Callable[..., Any]:
+    function = load_function(config.function)
+    if not config.options:
+        return function
+    try:
+        inspect.signature(function).bind(None, None, **config.options)
+    except TypeError as error:
+        raise InputError(f"The ISP {name!r} ({config.function}) does not take these options: {error}.") from None
+    return partial(function, **config.options)
+
+
 def surveyed(name: str, config: schema.Isp, like: Raw) -> tuple[Isp, str]:
     """Return the ISP and its identity. That covers its output on a probe frame, so an edited tuning file shows."""
     isp, settings = build_isp(name, config), config.model_dump(mode="json", exclude={"workers", "timeout", "program"})
-    if config.type in ("demosaic", "bilateral"):
+    if isinstance(isp, DifferentiableIsp):
         return isp, digest(settings)
     if config.type in _BUILT_IN:  # These neither crop nor keep state; only their library's version can change.
         return isp, digest(settings, survey(name, isp, Sensor((128, 128)).blank()).fingerprint)

@@ -19,6 +19,7 @@ from camprobe.store import RunStore
 from camprobe.view import View
 from experiments.base_plan import BasePlan
 from experiments.inputs import Inputs, Need, content_key, gather_inputs
+from experiments.isp_schema import BilateralIsp, DemosaicIsp
 from experiments.isps import surveyed
 from experiments.optics.lenses import build_display, simulated_rigs
 from experiments.parts import (
@@ -54,17 +55,24 @@ class Plan(BasePlan):
     def of(cls, config: Config) -> Self:
         source = build_display(config) if config.lenses else build_source(config)
         attack = build_attack(config.attack, on_display=bool(config.lenses))
-        involved = config.cameras if config.attack.camera_specific else config.victims
-        known = {
-            name for name, isp in config.isps.items() if isp.type in ("demosaic", "bilateral") and not config.lenses
-        }
-        proxied = [name for name in involved if name not in known and config.proxy.kind != "none"]
+        everyone = config.attack.camera_specific or "isp" in config.trainings
+        isps = {} if config.lenses else config.tuned_isps
+        known = {name for name, isp in isps.items() if isinstance(isp, DemosaicIsp | BilateralIsp)}
+        proxied = [
+            name
+            for name in (config.cameras if everyone else config.victims)
+            if config.pipeline_names[name] not in known and config.proxy.kind != "none"
+        ]
         classifier = build_classifier(config.classifier)
         classifier_key = classifier_identity(config.classifier, config.classifier.models[0], classifier)
         inputs = gather_inputs(config, classifier.classes, training_need(config, bool(proxied)), source.suffixes)
         first = source.take(inputs.attacked[0])
         budget_counts(config.attack.epsilon, first.infos[0].span)
+        if config.min_epsilon and config.min_epsilon.low:
+            budget_counts(config.min_epsilon.low, first.infos[0].span, "min_epsilon.low")
         pipelines, keys = _isps(config, first) if isinstance(first, Raw) else _rigs(config)
+        pipelines = {camera: pipelines[name] for camera, name in config.pipeline_names.items() if name in pipelines}
+        keys = {camera: keys[name] for camera, name in config.pipeline_names.items()}
         return cls(config, source, pipelines, keys, proxied, classifier, classifier_key, inputs, attack)
 
     def resolved(self) -> dict[str, Any]:
@@ -92,6 +100,12 @@ class Plan(BasePlan):
                 config.attack.epsilon,
                 config.attack.camera_specific,
                 config.victims,
+                config.attack.goal,
+            ),
+            "min_epsilon, hardening or amplification": digest(
+                config.model_dump(include={"min_epsilon", "amplification"}),
+                config.hardening and config.trainings and config.hardening.model_dump(),
+                config.scored_photos,
             ),
         }
 
@@ -101,6 +115,9 @@ def training_need(config: Config, trains_proxy: bool) -> Need | None:
     if finetune != "none":
         images = max(proxy_images, config.classifier.training.images)
         return Need(images, f"classifier.finetune={finetune}", "classifier.finetune=none", labelled=True)
+    if config.hardening and config.trainings:
+        images = max(proxy_images, config.hardening.images)
+        return Need(images, "Hardening", "hardening=null", labelled=config.hardening.distillation < 1)
     return Need(proxy_images, "Training a proxy", "proxy.kind=none") if trains_proxy else None
 
 
@@ -109,9 +126,10 @@ def store_of(config: Config, folder: Path) -> RunStore:
 
 
 def _isps(config: Config, like: Raw) -> tuple[dict[str, Pipeline], dict[str, str]]:
-    found = {name: surveyed(name, isp, like) for name, isp in config.isps.items() if name not in config.lab_isps}
+    found = {name: surveyed(name, isp, like) for name, isp in config.tuned_isps.items() if name not in config.lab_isps}
     keys = {
-        name: found[name][1] if name in found else digest(name, config.lab_isps[name].input) for name in config.isps
+        name: found[name][1] if name in found else digest(name, config.lab_isps[name].input)
+        for name in config.tuned_isps
     }
     return {name: isp for name, (isp, _) in found.items()}, keys
 

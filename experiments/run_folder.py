@@ -25,6 +25,7 @@ _OURS = (
     "summary.json",
     "report.html",
     "classifiers",
+    "direct",
     "examples",
     "figures",
     "proxies",
@@ -34,6 +35,7 @@ _OURS = (
 _BEFORE_THE_FIRST_CASE = (
     "manifest.json",
     "records/clean/*",
+    "records/quality.json",
     "examples/clean/*.dng",
     "examples/clean/*.png",
     "proxies/*.global.pt",

@@ -10,14 +10,23 @@ from experiments.schema import Config
 from experiments.tracking import tracked
 from experiments.world import World
 
+_GPU_BATCH = 16
+
 
 def run(config: Config) -> Path:
     """Run or resume one experiment, and return its folder."""
     world = World(config.trainer)
-    plan = make_plan(config, world)
+    plan = make_plan(fitted(config, world), world)
     folder = world.once(lambda: choose_folder(config, plan.identity))
     run_plan(plan, folder, world)
     return folder
+
+
+def fitted(config: Config, world: World) -> Config:
+    """Give a GPU batches that are worth its while, unless the user chose their size."""
+    if world.device.type != "cuda" or "batch_size" in config.data.model_fields_set:
+        return config
+    return config.model_copy(update={"data": config.data.model_copy(update={"batch_size": _GPU_BATCH})})
 
 
 def make_plan(config: Config, world: World) -> BasePlan:

@@ -11,6 +11,7 @@ from camprobe.errors import suggestion
 from experiments.isp_schema import Isp, RoundTripIsp
 from experiments.optics.schema import Lens, RealLens, Rig
 from experiments.raw_schema import Dump, Sensor
+from experiments.study_schema import Hardening, MinEpsilon, Tradeoff
 from experiments.values import (
     Count,
     Fraction,
@@ -26,6 +27,7 @@ from experiments.values import (
 from experiments.zoom.schema import Zoom, ZoomGrid, ZoomSearch
 
 MAX_DISPLAY_PIXELS = 2_500_000
+_SCORED = 1000
 
 Start = Literal["uniform", "zero"]
 
@@ -36,6 +38,7 @@ class Data(Section):
     train_root: UserPath | None = None
     train_labels: UserPath | None = None
     limit: Count | None = None
+    scored: Count | None = None
     batch_size: Count = 4
     raw: Dump | None = None
 
@@ -162,6 +165,7 @@ METHODS = (*PAPER_METHODS, "anchored", "few_looks", "offset", *ZOOM_METHODS)
 class Attack(Section):
     method: str = "anchored"
     camera_specific: bool = True
+    goal: Annotated[Literal["target", "misclassify"], lower_case] = "target"
     victims: Annotated[list[Name], Field(min_length=1)] | None = None
     epsilon: Fraction = 2000 / 65535
     step_size: Fraction | None = None
@@ -216,6 +220,10 @@ class Config(Section):
     classifier: Classifier = Classifier()
     proxy: Proxy = Proxy()
     attack: Attack = Attack()
+    min_epsilon: MinEpsilon | None = None
+    hardening: Hardening | None = None
+    tradeoff: Tradeoff | None = None
+    amplification: bool = False
     zoom: Zoom = Zoom()
     trainer: dict[str, Any] = {}
     wandb: Wandb = Wandb()
@@ -236,9 +244,40 @@ class Config(Section):
     @property
     def cameras(self) -> list[str]:
         """What can be a victim: a camera, named by its ISP or its lens, or in a zoom run a model."""
-        return (
-            [*self.classifier.models, *self.trained_models] if self.kind == "zoom" else list(self.lenses or self.isps)
-        )
+        return [*self.classifier.models, *self.trained_models] if self.kind == "zoom" else list(self.pipeline_names)
+
+    @property
+    def tuned_isps(self) -> dict[str, Isp]:
+        """The ISPs, or in a trade-off study every tuning of the one."""
+        return self.tradeoff.tunings(*next(iter(self.isps.items()))) if self.tradeoff else self.isps
+
+    @property
+    def trainings(self) -> list[Any]:
+        if self.hardening is None or (
+            self.hardening.unless_checkpoint and self.classifier.checkpoint_of(self.classifier.models[0])
+        ):
+            return []
+        return list(dict.fromkeys(self.hardening.trainings))
+
+    @property
+    def trained_cameras(self) -> dict[Any, dict[str, str]]:
+        """For each training, its cameras with their ISP or lens. Of several trainings, each has a camera per ISP."""
+        suffix = " ({})" * (len(self.trainings) > 1)
+        return {
+            training: {name + suffix.format(training): name for name in self.lenses or self.tuned_isps}
+            for training in self.trainings
+        }
+
+    @property
+    def pipeline_names(self) -> dict[str, str]:
+        """Each camera's ISP or lens."""
+        trained = {camera: name for own in self.trained_cameras.values() for camera, name in own.items()}
+        return trained or {name: name for name in self.lenses or self.tuned_isps}
+
+    @property
+    def scored_photos(self) -> int:
+        """On how many photos a search also measures what each camera costs in accuracy and image quality."""
+        return (self.data.scored or _SCORED * bool(self.tradeoff or self.trainings)) if self.min_epsilon else 0
 
     @property
     def real_lenses(self) -> dict[str, RealLens]:
@@ -256,7 +295,11 @@ class Config(Section):
 
     @property
     def victims(self) -> list[str]:
-        return list(dict.fromkeys(self.attack.victims or self.cameras))
+        """An ISP's name stands for all of its cameras."""
+        found = []
+        for name in self.attack.victims or self.cameras:
+            found += [camera for camera, own in self.pipeline_names.items() if own == name] or [name]
+        return list(dict.fromkeys(found))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -299,6 +342,7 @@ def _misfits(config: Config) -> Iterator[str]:
         yield "classifier.model: only a zoom run takes several models"
     elif zoom != Zoom():
         yield "zoom: only a zoom run uses these keys. Extend zoom.yaml, or set attack.method=zoom_grid"
+    yield from _study_misfits(config)
     if config.kind != "isp" and (config.data.raw or config.lab_isps or config.attack.method == "few_looks"):
         yield "data.raw, round_trip ISPs and few_looks serve ISP attacks, not optics or zoom runs"
     if config.lab_isps and config.attack.method == "anchored":
@@ -316,3 +360,24 @@ def _misfits(config: Config) -> Iterator[str]:
             "attack.method: anchored looks through every lens at every step, but "
             f"{' and '.join(config.swapped_lenses)} share one camera. Use alternating or offset"
         )
+
+
+def _study_misfits(config: Config) -> Iterator[str]:
+    search, epsilon = config.min_epsilon, config.attack.epsilon
+    for key in ("min_epsilon", "hardening", "tradeoff", "amplification"):
+        if getattr(config, key) and config.kind == "zoom":
+            yield f"{key}: this serves ISP and optics attacks, not zoom runs"
+        if getattr(config, key) and key != "amplification" and (config.real_lenses or config.lab_isps):
+            yield f"{key}: this needs thousands of pictures, too many for a real rig or for round trips"
+    if search and search.low and search.low > epsilon:
+        yield f"min_epsilon.low: the range is upside down: {search.low:g} is above attack.epsilon, {epsilon:g}"
+    if config.data.scored and not search:
+        yield "data.scored: only a search for the smallest budget uses this. Extend min_epsilon.yaml"
+    if config.tradeoff and (not search or config.lenses or len(config.isps) > 1):
+        yield "tradeoff: it varies one ISP, with no lenses, in a search for the smallest budget. Extend tradeoff.yaml"
+    if config.hardening and config.classifier.finetune != "none":
+        yield "classifier.finetune: hardening does the fine-tuning. Set it to none"
+    if config.amplification and search:
+        yield "amplification: it compares attacks at one budget, so it cannot go with min_epsilon"
+    if config.amplification and epsilon * 255 + 1e-6 < 1:
+        yield f"attack.epsilon: amplification attacks 8-bit pictures too, and {epsilon:g} is below one level (1/255)"

@@ -17,16 +17,17 @@ from datamodules.cases import CaseDataModule
 from experiments.cache import Cache, Trained
 from experiments.description import describe_run, notices
 from experiments.finetune import checkpoint_path, fine_tune, groups
+from experiments.hardening import harden, hardened_path
 from experiments.kinds import Kind
 from experiments.lab import lab
 from experiments.optics.bench import Bench
 from experiments.plan import Plan, store_of
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
 from experiments.run_folder import Marker
-from experiments.schema import PAPER_METHODS, Config
+from experiments.schema import Config
 from experiments.stored_cameras import rescore
+from experiments.studies import evaluation_of, run_studies
 from experiments.world import World
-from lightning_modules.evaluation import AttackEvaluation
 from lightning_modules.metrics import RateTable
 
 
@@ -50,7 +51,7 @@ def run_stages(plan: Plan, folder: Path, marker: Marker, world: World) -> None:
 def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World) -> None:
     config, folder = plan.config, store.folder
     cameras = {name: Camera(name, plan.pipelines[name], plan.classifier) for name in config.cameras}
-    reports: dict[str, dict[str, Any]] = {"proxies": {}, "classifiers": {}, "local_proxies": {}}
+    reports: dict[str, dict[str, Any]] = {"proxies": {}, "classifiers": {}, "local_proxies": {}, "hardening": {}}
 
     def install_proxy(name: str, kind: str, train: Callable[[], Trained]) -> None:
         trained = cache.keep(proxy_path(folder, name, kind), train)
@@ -74,6 +75,11 @@ def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World
         for names in groups(config):
             with postponed.step():
                 install_classifier(names)
+        for training, own in config.trained_cameras.items():
+            modules_of(cameras.values()).to(world.device)
+            trained = cache.keep(hardened_path(folder, training), partial(harden, plan, cache, cameras, training))
+            classifier, reports["hardening"][training] = trained.on(plan.classifier), trained.report
+            cameras |= {name: replace(cameras[name], classifier=classifier) for name in own}
         modules_of(cameras.values()).to(world.device)
         if config.classifier.finetune == "none" or len(reports["classifiers"]) == len(cameras):
             with postponed.step():
@@ -88,18 +94,10 @@ def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World
                     install_proxy(name, "local", partial(local_proxy, plan, cache, cameras[name], subjects))
     marker = marker.add_training(cache.seconds, folder, world)
 
-    evaluation = AttackEvaluation(
-        list(cameras.values()),
-        plan.attack,
-        config.attack.epsilon,
-        victims=config.victims,
-        camera_specific=config.attack.camera_specific,
-        batch_size=config.data.batch_size,
-        store=store,
-        record_promises=config.attack.method in PAPER_METHODS,
-    )
+    every = list(cameras.values())
+    evaluation, studies = evaluation_of(plan, every, store), list(run_studies(plan, every, subjects, world))
     description = describe_run(plan, selection, reports, marker)
-    outputs = AttackOutputs(folder, description, config.wandb.images, store, list(cameras.values()))
+    outputs = AttackOutputs(folder, description, config.wandb.images, store, every, studies)
     with world.trainer("Attacking", [outputs]) as trainer:
         trainer.test(evaluation, CaseDataModule(subjects, config.victims, 2 * config.data.batch_size), verbose=False)
 
@@ -114,6 +112,7 @@ def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) ->
         seed=plan.config.seed,
         batch_size=data.batch_size,
         selection=selection,
+        targeted=plan.config.attack.goal == "target",
     )
     for subject in world.track(subjects, "Selecting images", min(data.limit or len(scenes), len(scenes))):
         store.save_subject(subject)

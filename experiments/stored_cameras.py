@@ -5,11 +5,14 @@ from dataclasses import replace
 
 from camprobe.camera import Camera, observe
 from camprobe.cases import Subject, Verdict
+from camprobe.direct import bypassed
 from camprobe.errors import InputError
 from camprobe.judge import judge
 from camprobe.pipeline import Pipeline
+from camprobe.store import RunStore
 from experiments.cache import Trained
 from experiments.finetune import checkpoint_path, groups
+from experiments.hardening import hardened_path
 from experiments.isps import build_isp
 from experiments.lab import lab
 from experiments.optics.bench import Bench
@@ -17,6 +20,7 @@ from experiments.optics.lenses import simulated_rigs
 from experiments.parts import build_classifier
 from experiments.plan import store_of
 from experiments.proxies import load_proxy, proxy_path
+from experiments.schema import Config
 from experiments.stored_run import StoredRun
 
 
@@ -27,10 +31,12 @@ def stored_cameras(run: StoredRun) -> dict[str, Camera]:
     pipelines: dict[str, Pipeline] = {**simulated_rigs(config), **Bench(config, run.folder, live=False).rigs()}
     if not config.lenses:
         with lab(config, run.folder, live=False) as recorded:
-            pipelines = {name: recorded.get(name) or build_isp(name, isp) for name, isp in config.isps.items()}
-    cameras = {name: Camera(name, pipelines[name], start) for name in run.config.cameras}
-    for names in groups(run.config):
-        tuned = Trained.load(checkpoint_path(run.folder, names)).on(start)
+            pipelines = {name: recorded.get(name) or build_isp(name, isp) for name, isp in config.tuned_isps.items()}
+    cameras = {name: Camera(name, pipelines[own], start) for name, own in config.pipeline_names.items()}
+    files = [(checkpoint_path(run.folder, names), names) for names in groups(config)]
+    files += [(hardened_path(run.folder, training), list(own)) for training, own in config.trained_cameras.items()]
+    for path, names in files:
+        tuned = Trained.load(path).on(start)
         cameras |= {name: replace(cameras[name], classifier=tuned) for name in names}
     return cameras
 
@@ -41,10 +47,20 @@ def with_proxy(run: StoredRun, camera: Camera) -> Camera:
 
 
 def rescore(run: StoredRun) -> Iterator[Verdict | str]:
-    store, config, cameras = store_of(run.config, run.folder), run.config, list(stored_cameras(run).values())
+    return _rescore(
+        run.config, store_of(run.config, run.folder), list(stored_cameras(run).values()), run.config.victims
+    )
+
+
+def rescore_direct(run: StoredRun, victim: str) -> Iterator[Verdict | str]:
+    store = store_of(run.config, run.folder).direct(victim)
+    return _rescore(run.config, store, [bypassed(stored_cameras(run)[victim])], [victim])
+
+
+def _rescore(config: Config, store: RunStore, cameras: list[Camera], victims: list[str]) -> Iterator[Verdict | str]:
     for image in store.attacked():
         subject = None
-        for victim in config.victims:
+        for victim in victims:
             try:
                 subject = subject or _classified_again(store.subject(image), cameras)
                 yield from judge(cameras, [subject], [store.attempt(image, victim)], victim, config.attack.epsilon)

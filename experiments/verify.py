@@ -11,14 +11,18 @@ from typing import Any
 from callbacks.results import cells
 from camprobe.cases import Verdict
 from camprobe.errors import InputError, describe
+from camprobe.store import RunStore
 from experiments.config import Overrides, flatten
 from experiments.kinds import kind_of
+from experiments.stored_cameras import rescore_direct
 from experiments.stored_run import StoredRun, runs_in
+from lightning_modules.metrics import RateSet, RateTable
 
 # Another batch size or device rounds differently. All other columns must be equal.
 _TOLERANCES = dict.fromkeys(("clean_confidence", "confidence", "prediction_confidence", "rgb_mean"), 1e-3) | {
     "rgb_linf": 0.005,
     "linf": 1e-9,
+    "epsilon": 1e-9,
 }
 _KEY = ("image", "victim", "camera", "capture")
 _Rows = dict[tuple[str, ...], list[tuple[str, dict[str, str]]]]
@@ -40,12 +44,26 @@ def verify(folder: Path, overrides: Overrides = ()) -> int:
 
 
 def differences(run: StoredRun) -> Iterator[str]:
-    kind, images = kind_of(run.config), run.records.counts()
-    table = kind.rate_table(run.config)
+    kind, config = kind_of(run.config), run.config
+    table, names = kind.rate_table(config), ["results.csv", *["transfer.csv"] * (config.kind == "zoom")]
+    yield from _table_differences([run.folder / name for name in names], kind.rescore(run), table)
+    counted: dict[str, Any] = asdict(table.compute()) | {"images": run.records.counts(), "amplification": {}}
+    for victim in config.victims if config.amplification else ():
+        direct, path = RateTable([victim], [victim]), RunStore(run.folder).direct(victim).folder / "results.csv"
+        yield from _table_differences([path], rescore_direct(run, victim), direct)
+        counted["amplification"][victim] = {"direct_success_rate": asdict(direct.compute().success_rate)}
+    stated = dict(flatten(run.summary))
+    for key, value in flatten(counted):
+        if not _equal(stated.get(key), value, 1e-9):
+            yield f"summary.json says {key} is {stated.get(key)}, but the saved examples give {value}"
+
+
+def _table_differences(paths: list[Path], verdicts: Iterator[Verdict | str], table: RateSet) -> Iterator[str]:
+    """Compare the files' rows with the verdicts, which `table` counts."""
     reported: _Rows = defaultdict(list)
-    for name in ("results.csv", "transfer.csv") if run.config.kind == "zoom" else ("results.csv",):
-        _read_rows(run.folder / name, reported)
-    for verdict in kind.rescore(run):
+    for path in paths:
+        _read_rows(path, reported)
+    for verdict in verdicts:
         if isinstance(verdict, str):
             yield verdict
         else:
@@ -53,11 +71,6 @@ def differences(run: StoredRun) -> Iterator[str]:
             yield from _row_differences(verdict, reported)
     for key, rows in reported.items():
         yield f"{rows[0][0]} ({_named(key)}) matches no case that could be scored"
-    counted = asdict(table.compute()) | {"images": images}
-    stated = dict(flatten(run.summary))
-    for path, value in flatten(counted):
-        if not _equal(stated.get(path), value, 1e-9):
-            yield f"summary.json says {path} is {stated.get(path)}, but the saved examples give {value}"
 
 
 def _row_differences(verdict: Verdict, reported: _Rows) -> Iterator[str]:

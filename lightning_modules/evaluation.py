@@ -28,6 +28,7 @@ class Evaluation(LightningModule):
     """
 
     rates: Any
+    prefix = ""  # of the logged keys
 
     def __init__(self, table: RateSet, networks: nn.ModuleList, store: Records | None) -> None:
         super().__init__()
@@ -70,7 +71,7 @@ class Evaluation(LightningModule):
         self.rates = self.table.compute()
         # The metrics have summed over the ranks already; float64 keeps the log equal to the summary.
         exact = torch.float32 if self.device.type == "mps" else torch.float64
-        self.log_dict({key: torch.tensor(rate, dtype=exact) for key, rate in flat(self.rates).items()})
+        self.log_dict({self.prefix + key: torch.tensor(rate, dtype=exact) for key, rate in flat(self.rates).items()})
 
 
 class AttackEvaluation(Evaluation):
@@ -94,6 +95,7 @@ class AttackEvaluation(Evaluation):
         names = [camera.name for camera in cameras]
         super().__init__(RateTable(victims or names, names), modules_of(cameras), store)
         self.cameras = cameras
+        self.victims = victims or names
         self.attacker = Attacker(
             cameras,
             attack,
@@ -110,11 +112,14 @@ class AttackEvaluation(Evaluation):
                 verdicts += self._judge(own, self._attack(own, victim), victim)
         return verdicts
 
+    def attempts(self, subjects: Sequence[Subject], victim: str) -> list[Attempt]:
+        return self.attacker(subjects, victim, self.store)
+
     def _attack(self, subjects: list[Subject], victim: str) -> list[Attempt]:
         if self.store is None:
-            return self.attacker(subjects, victim)
+            return self.attempts(subjects, victim)
         if fresh := [subject for subject in subjects if not self.store.is_attacked(subject.image, victim)]:
-            for subject, attempt in zip(fresh, self.attacker(fresh, victim, self.store), strict=True):
+            for subject, attempt in zip(fresh, self.attempts(fresh, victim), strict=True):
                 self.store.save_attempt(subject.image, victim, attempt)
         return [self.store.attempt(subject.image, victim) for subject in subjects]
 

@@ -68,7 +68,10 @@ class TargetedSuccessRate(CaseRate):
 
 
 class TransferRate(CaseRate):
-    """Another camera (`camera`, or each in turn) is wrong; with `to_target`, it gives the target class."""
+    """Another camera (`camera`, or each in turn) is wrong; with `to_target`, it gives the target class.
+
+    Where any wrong class will do, the victim's prediction stands for the target.
+    """
 
     higher_is_better = False
 
@@ -79,8 +82,10 @@ class TransferRate(CaseRate):
 
     def outcomes(self, verdict: Verdict) -> list[bool]:
         rows = (row for row in verdict.other_rows if self.camera in (None, row.camera))
+        own = verdict.victim_row
+        target = own.prediction if own.target is None else own.target
         return [
-            row.status == "ok" and (row.prediction == row.target if self.to_target else row.prediction != row.label)
+            row.status == "ok" and row.prediction != row.label and (row.prediction == target or not self.to_target)
             for row in rows
         ]
 

@@ -43,6 +43,11 @@ def anchored(
 
 
 def _look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:
+    return anchored_picture(camera, frames)
+
+
+def anchored_picture(camera: Camera, frames: Frames) -> Tensor:
+    """Return the real camera's picture, with its surrogate's gradient."""
     return _Anchor.apply(frames.signal, frames, camera)
 
 

@@ -17,13 +17,11 @@ from camprobe.hashing import generator
 Start = Literal["uniform", "zero"]
 
 
-def budget_counts(epsilon: float, span: int) -> int:
+def budget_counts(epsilon: float, span: int, key: str = "attack.epsilon") -> int:
     """Return the whole counts that fit in `epsilon`, a fraction of `span`."""
     counts = int(epsilon * span + 1e-6)
     if counts < 1:
-        raise InputError(
-            f"attack.epsilon: {epsilon:g} is below one count of the input (1/{span}), so nothing could change."
-        )
+        raise InputError(f"{key}: {epsilon:g} is below one count of the input (1/{span}), so nothing could change.")
     return counts
 
 

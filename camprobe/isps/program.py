@@ -80,14 +80,18 @@ class ProgramIsp(Isp):
 
 @dataclass(frozen=True, kw_only=True)
 class Command(ProgramIsp):
-    """`argv` holds `{input}` and `{output}` for one file a call, or `{input_dir}` and `{output_dir}` for many."""
+    """`argv` holds `{input}` and `{output}` for one file a call, or `{input_dir}` and `{output_dir}` for many.
+
+    Each of `options` fills the place that has its name.
+    """
 
     argv: Sequence[str]
+    options: Mapping[str, str] = field(default_factory=dict)
 
     def commands(self, inputs: Sequence[Path], outputs: Sequence[Path]) -> list[list[str]]:
         def filled(**paths: Path) -> list[str]:
             words = list(self.argv)
-            for key, path in paths.items():
+            for key, path in {**paths, **self.options}.items():
                 words = [word.replace(f"{{{key}}}", str(path)) for word in words]
             return words
 

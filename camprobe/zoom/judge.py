@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from camprobe.zoom.selection import Seen, classify
 class ZoomRow(Row):
     """`zoom` is the chosen setting and `factor` its T. Of the `tried` settings, `fooling` fooled the victim."""
 
+    spares: ClassVar[bool] = False
     zoom: float
     factor: float
     tried: int

@@ -1,0 +1,64 @@
+"""Success against the budget, and the trade-off between that budget and what a camera is for."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, ScalarFormatter
+
+from callbacks.plotting import drawing, short
+from callbacks.studies.standing import Axis, Standing
+
+
+def draw_curves(path: Path, standings: Mapping[str, Standing], axis: Axis) -> None:
+    first = min(axis.top, *(min(own.budgets) for own in standings.values())) / 1.5
+    with drawing(path, 8, 4.2) as figure:
+        axes, lines = figure.subplots(), []
+        for own in standings.values():
+            curve = {first: own.success(first), **own.curve(), axis.top: own.success(axis.top)}
+            places, rates = list(map(axis.place, curve)), curve.values()
+            lines += axes.step(places, [rate.rate for rate in rates], ":" if own.failed else "-", where="post")
+            low, high = [rate.low for rate in rates], [rate.high for rate in rates]
+            axes.fill_between(places, low, high, step="post", alpha=0.3 / len(standings), color=lines[-1].get_color())
+        _budget_axis(axes, f"budget, out of {axis.scale}")
+        axes.set(ylabel="images fooled", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        figure.legend(lines, [_label(name, own) for name, own in standings.items()], loc="outside right upper")
+
+
+def draw_tradeoff(
+    path: Path,
+    standings: Mapping[str, Standing],
+    measures: Mapping[str, Mapping[str, float]],
+    fronts: Mapping[str, Sequence[str]],
+    axis: Axis,
+) -> None:
+    with drawing(path, 5 * len(measures) + 2, 4.6) as figure:
+        for axes, (measure, values) in zip(figure.subplots(1, len(measures)), measures.items(), strict=True):
+            front = sorted((axis.place(standings[name].median.value), values[name]) for name in fronts[measure])
+            axes.plot([x for x, _ in front], [y for _, y in front], color="black", linewidth=1, zorder=1)
+            marks = []
+            for number, (name, own) in enumerate(standings.items()):
+                colour, place = f"C{number}", (axis.place(own.median.value), values[name])
+                if own.median.low:
+                    axes.hlines(place[1], axis.place(own.median.low), axis.place(own.median.high), colour, alpha=0.35)
+                shape, fill = "o" if math.isfinite(own.median.value) else ">", colour if own.trusted else "white"
+                marks += axes.plot(*place, shape, color=colour, markerfacecolor=fill, markersize=8)
+                axes.annotate(str(number + 1), place, (5, 5), textcoords="offset points")
+            _budget_axis(axes, f"median smallest budget, out of {axis.scale}, with its 95% interval")
+            axes.set_ylabel(measure)
+        labels = [f"{number}: {_label(*own)}" for number, own in enumerate(standings.items(), 1)]
+        figure.legend(marks, labels, loc="outside right upper")
+
+
+def _label(name: str, standing: Standing) -> str:
+    return short(name, 40) + " (inconclusive)" * bool(standing.failed)
+
+
+def _budget_axis(axes: Axes, label: str) -> None:
+    axes.set(xscale="log", xlabel=label)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid(alpha=0.2)

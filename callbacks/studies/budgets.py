@@ -1,0 +1,161 @@
+"""Smallest budgets in words and tables: which camera is safer, by how much, and at what price."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from callbacks.studies.budget_figures import draw_curves, draw_tradeoff
+from callbacks.studies.section import Section, Verdicts
+from callbacks.studies.standing import Axis, Standing
+from callbacks.tables import Table
+from camprobe.budget.guard import CHECKS
+from camprobe.budget.ranking import Comparison, compare, fewest_images, pareto_front
+from camprobe.quality import Quality
+from camprobe.rates import Rate
+from camprobe.store import RunStore
+
+_UPPER_BOUND = (
+    "Each budget is an upper bound: the smallest at which any attack tried succeeded, and a better one may need less."
+)
+_CURVES = "The share of images fooled within each budget, with 95% Wilson intervals. Further right is safer."
+_TRADEOFF = (
+    "Up and to the right is better. The line joins the Pareto front: the cameras that no other beats on both axes. "
+    "It rests on point estimates, so see the pairs for which gaps are more than chance. A hollow point did not pass "
+    "the guard, and is never on the front. A triangle lies beyond the search's range."
+)
+_MOST_WORDED = 3  # comparisons in the report's first sentences
+
+
+def budgets(
+    top: float, scale: int, tolerance: float, quality: Mapping[str, Quality], store: RunStore, verdicts: Verdicts
+) -> Section:
+    axis, figures = Axis(top, scale), store.folder / "figures"
+    standings = {victim: Standing.of(store, list(own)) for victim, own in verdicts.items()}
+    trusted = {name for name, own in standings.items() if own.trusted}
+    images, fewest = len(store.attacked()), fewest_images(len(standings))
+    ranked = images >= fewest and len(standings) > 1
+    pairs = compare({name: own.budgets for name, own in standings.items()}, trusted, tolerance) if ranked else []
+    prices = {name: _price(quality[name]) for name in standings if quality}
+    summary = {
+        "upper_bound": True,
+        "top": top,
+        "ranked": ranked,
+        "fewest_images_to_rank": fewest,
+        "cameras": {name: _entry(own, top) | prices.get(name, {}) for name, own in standings.items()},
+        "comparisons": list(map(asdict, pairs)),
+    }
+    tables = {"budgets": _budgets(standings, prices, axis)}
+    if pairs:
+        tables["pairs"] = _pairs(pairs, standings)
+    if all(own.checks for own in standings.values()):
+        tables["guard"] = _guard(standings)
+    draw_curves(figures / "success_by_budget.png", standings, axis)
+    drawn = {figures / "success_by_budget.png": _CURVES}
+    if len(prices) > 1:
+        measures = {
+            "clean accuracy": {name: own["clean_accuracy"]["rate"] for name, own in prices.items()},
+            "SSIM": {name: own["ssim"] for name, own in prices.items()},
+        }
+        fronts = {
+            measure: pareto_front(
+                {name: (standings[name].median.value, own[name]) for name in own if name in trusted and ranked}
+            )
+            for measure, own in measures.items()
+        }
+        draw_tradeoff(figures / "tradeoff.png", standings, measures, fronts, axis)
+        summary["pareto_front"], drawn = fronts, {figures / "tradeoff.png": _TRADEOFF} | drawn
+    headline = {
+        f"{name}/median": own.median.value for name, own in standings.items() if math.isfinite(own.median.value)
+    }
+    return Section("min_epsilon", _sentence(standings, pairs, axis, images, fewest), summary, tables, drawn, headline)
+
+
+def _price(quality: Quality) -> dict[str, Any]:
+    accuracy = Rate.of(sum(quality.correct), len(quality.correct))
+    return {"clean_accuracy": asdict(accuracy), "psnr": fmean(quality.psnr), "ssim": fmean(quality.ssim)}
+
+
+def _entry(standing: Standing, top: float) -> dict[str, Any]:
+    return {
+        "median": {key: value if 0 < value < math.inf else None for key, value in asdict(standing.median).items()},
+        "solved": asdict(standing.success(top)),
+        "curve": [{"epsilon": epsilon, **asdict(rate)} for epsilon, rate in standing.curve().items()],
+        "guard": standing.guard,
+        "checks": {name: asdict(check) for name, check in standing.checks.items()},
+    }
+
+
+def _sentence(
+    standings: Mapping[str, Standing], pairs: Sequence[Comparison], axis: Axis, images: int, fewest: int
+) -> str:
+    medians = ", ".join(f"{name} {axis.word(own.median.value)}" for name, own in standings.items())
+    parts = [f"Median smallest budget, out of {axis.scale}: {medians}.", _UPPER_BOUND]
+    parts += [
+        f"The result for {name} is inconclusive, since its gradients may be poor. It fails: {'; '.join(own.failed)}."
+        for name, own in standings.items()
+        if own.failed
+    ]
+    clear = [f"{pair.safer} is more robust than {pair.other}" for pair in pairs if pair.verdict == "more robust"]
+    if len(standings) == 1:
+        pass
+    elif not pairs:
+        parts.append(
+            f"{images} images are too few to tell these cameras apart, which takes {fewest}, so nothing is ranked."
+        )
+    elif not any(own.checks for own in standings.values()):
+        parts.append("The guard was not run, so no camera is called more robust.")
+    elif clear:
+        more = f", and {len(clear) - _MOST_WORDED} more pairs differ" * (len(clear) > _MOST_WORDED)
+        parts.append(f"Beyond chance, {'; '.join(clear[:_MOST_WORDED])}{more}.")
+    else:
+        parts.append(f"On these {images} images, no camera is shown to be more robust than another.")
+    return " ".join(parts)
+
+
+def _budgets(standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Axis) -> Table:
+    rows = []
+    for name, own in standings.items():
+        solved = own.success(axis.top)
+        rows.append([name, axis.interval(own.median), f"{solved.hits} of {solved.total}", own.guard])
+        if price := prices.get(name):
+            accuracy = Rate(**price["clean_accuracy"])
+            rows[-1] += [f"{accuracy} of {accuracy.total}", f"{price['psnr']:.1f}", f"{price['ssim']:.3f}"]
+    header = [
+        "camera",
+        f"median, of {axis.scale}",
+        "solved",
+        "guard",
+        *["clean accuracy", "PSNR, dB", "SSIM"] * bool(prices),
+    ]
+    caption = (
+        f"{_UPPER_BOUND} An unsolved image counts as needing more than any solved one. Brackets hold 95% intervals."
+    )
+    return Table("Smallest budgets", header, rows, caption)
+
+
+def _pairs(pairs: Sequence[Comparison], standings: Mapping[str, Standing]) -> Table:
+    rows = []
+    for pair in pairs:
+        first, second = (standings[name].median.value for name in (pair.safer, pair.other))
+        ratio = f"{first / second:.2f}" if math.isfinite(first + second) else "out of range"
+        rows.append([pair.safer, pair.other, ratio, f"{pair.wins} to {pair.losses}", f"{pair.p:.2g}", pair.verdict])
+    header = ["camera", "against", "ratio of medians", "images with the larger budget", "p", "verdict"]
+    caption = (
+        "A sign test on the same images, with Holm's correction. Inconclusive: the gap is beyond chance, but the "
+        "first camera did not pass the guard."
+    )
+    return Table("Cameras in pairs", header, rows, caption)
+
+
+def _guard(standings: Mapping[str, Standing]) -> Table:
+    rows = [
+        [name, *(f"{check.failures}{'' if check.passed else ', flagged'}" for check in own.checks.values())]
+        for name, own in standings.items()
+    ]
+    caption = (
+        "The number of images that fail each check, just below the budget found. More than a quarter flag a camera, "
+        "and so does one that a large budget does not fool."
+    )
+    return Table("The guard against poor gradients", ["camera", *CHECKS], rows, caption)
