@@ -31,7 +31,7 @@ from datamodules.scenes import find_scenes
 
 _TUNED = Path(__file__).with_name("tuned.json")
 _BUDGETS = (2000, 500)  # counts of 65535
-_STEP_SIZES, _MOMENTA, _MOST_STEPS = (75, 125, 200, 300, 500), (0.0, 0.5, 1.0), 20
+_STEP_SIZES, _MOMENTA, _MOST_STEPS = (125, 75, 200, 300, 45, 500), (0.5, 0.0, 1.0), 24
 _TUNING_PHOTOS, _WANTED = 100, 0.99
 _BATCHES_PER_ROUND = 2
 

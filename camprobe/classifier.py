@@ -122,7 +122,7 @@ class Classifier(nn.Module):
         if isinstance(fast.model, timm.models.ResNet):
             fast.model = fuse(fast.model, inplace=True)
         use_winograd(fast.model)
-        return fast.requires_grad_(False).to(memory_format=torch.channels_last)
+        return fast.eval().requires_grad_(False).to(memory_format=torch.channels_last)
 
 
 def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None, **own: Any) -> Classifier:

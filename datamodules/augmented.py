@@ -1,7 +1,9 @@
 """Training scenes as fresh frames: each time another crop, and other sensor noise."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -40,12 +42,14 @@ class AugmentedDataModule(LightningDataModule):
             own = own_share(self, list(enumerate(picks[step].tolist())))
             seeds = [seed_for(self.seed, "augment", step, place) for place, _ in own]
             scenes = [_cropped(self.scenes[index], seed) for (_, index), seed in zip(own, seeds, strict=True)]
-            frames = [self.source.take(scene, seed) for scene, seed in zip(scenes, seeds, strict=True)]
+            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+                frames = list(pool.map(self.source.take, scenes, seeds))
+                references = list(pool.map(partial(reference_picture, classifier=self.classifier), scenes, frames))
             groups = list(batch_rows(frames, len(frames)))
             order = [row for rows in groups for row in rows]
             return SceneBatch(
                 tuple(Frames.stack([frames[row] for row in rows]) for rows in groups),
-                torch.stack([reference_picture(scenes[row], frames[row], self.classifier) for row in order]),
+                torch.stack([references[row] for row in order]),
                 torch.tensor([-1 if scenes[row].label is None else scenes[row].label for row in order]),
                 seeds[0],
             )

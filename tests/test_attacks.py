@@ -123,7 +123,12 @@ def test_only_the_anchored_attack_queries_the_isp_and_its_cost_counts_every_call
     subjects = small_subjects(cameras, 2)
     for victim in ("box", "demosaic"):
         calls.clear()
-        attempts = Attacker(cameras, partial(METHODS[name], steps=3), EPSILON, record_promises=True)(subjects, victim)
+        attempts = Attacker(
+            cameras,
+            partial(METHODS[name], steps=3, **{"quick_steps": 0} if queries else {}),
+            EPSILON,
+            record_promises=True,
+        )(subjects, victim)
         assert bool(calls) == queries
         assert sum(attempt.cost.isp_queries for attempt in attempts) == 2 * len(calls)
         assert all(attempt.cost.backward_passes > 0 for attempt in attempts)

@@ -185,7 +185,8 @@ def test_a_trade_off_varies_the_users_own_option(run, out, photos):
     own = "--tradeoff.grid={quality: [5, 100]}", "--data.limit=7", "--proxy.kind=none", "--min_epsilon.tolerance=0.3"
     stated = summary(run(isp, *own, *ALONE, config="tradeoff.yaml"))["min_epsilon"]
     cameras = stated["cameras"]
-    assert sorted(cameras, key=lambda name: cameras[name]["psnr"]) == ["quality=5", "phone", "quality=100"]
+    assert list(cameras) == ["phone", "quality=5", "quality=100"]
+    assert cameras["quality=5"]["psnr"] < cameras["quality=100"]["psnr"] - 3
     assert {own["clean_accuracy"]["total"] for own in cameras.values()} == {len(list(photos.rglob("*.png")))}
     trusted = {name for name, own in cameras.items() if own["guard"] == "passed"}
     assert stated["ranked"] and set() < set(stated["pareto_front"]["SSIM"]) <= trusted

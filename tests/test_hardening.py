@@ -4,7 +4,7 @@ import synthetic
 from helpers import TWO_KNOWN, rows, summary
 from PIL import Image
 from pytorch_lightning import Trainer
-from torch.utils.flop_counter import FlopCounterMode
+from torch.profiler import ProfilerActivity, profile
 
 from camprobe.camera import Camera
 from camprobe.classifier import load_classifier
@@ -48,13 +48,15 @@ def test_each_training_perturbs_only_its_own_place_and_within_its_budget(classif
 
 @pytest.mark.parametrize("attack_steps", [1, 3])
 def test_the_trainings_cost_the_same_arithmetic(classifier, training_photos, attack_steps):
-    costs = []
-    for training in ("plain", "rgb"):
+    def arithmetic(training):
         module = HardeningModule(classifier, [Camera("a", LibRaw(), classifier)], training, attack_steps=attack_steps)
-        with FlopCounterMode(display=False) as counter:
+        with profile(activities=[ProfilerActivity.CPU], record_shapes=True) as recorded:
             fit(module, classifier, training_photos, steps_at_equal_cost(training, 2, attack_steps), 2)
-        costs.append(counter.get_total_flops())
-    assert costs[0] == pytest.approx(costs[1], rel=0.1)
+        # A convolution's backward pass costs as much as its forward pass for each of input and weights.
+        own = {"aten::convolution": lambda _: 1, "aten::convolution_backward": lambda e: sum(e.concrete_inputs[-1][:2])}
+        return sum(own[event.name](event) for event in recorded.events() if event.name in own)
+
+    assert arithmetic("plain") == pytest.approx(arithmetic("rgb"), rel=0.1)
 
 
 def test_hardening_raises_the_smallest_budget_and_leaves_a_checkpoint(run, out, arguments, tmp_path):

@@ -1,5 +1,6 @@
 """The anchored attack: values from the real cameras, gradients from their surrogates (BPDA)."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from camprobe.camera import Camera
 from camprobe.frames import Frames
 
 _NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5, hold_both=True)
+_BFLOAT16_INSET = 0.4  # its logits differ from the judge's by some tenths
 
 
 def anchored(
@@ -35,8 +37,12 @@ def anchored(
     """
     noisy = problem.victim.pipeline.captures is not None
 
+    device = problem.frames.signal.device.type
+    coarse = torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) == torch.bfloat16
+    exact = replace(EXACT, inset=_BFLOAT16_INSET) if coarse else EXACT
+
     def clearance(camera: Camera) -> Clearance:
-        return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else EXACT
+        return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else exact
 
     own = {"captures": captures, "stillness": stillness} if noisy else {"quick_steps": quick_steps}
     return steer(problem, _look, clearance, Steering(steps, step_size, momentum, start, **own))
