@@ -1,12 +1,12 @@
 """The outputs of an attack that perturbs the cameras' input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from torch import Tensor
 
-from callbacks.figure5 import draw_figure5, shown_picture
+from callbacks.figure5 import draw_figure5, shown_pictures
 from callbacks.gallery import gallery
 from callbacks.matrix import intervals, matrix
 from callbacks.optics_figures import draw_figure6, draw_spectra
@@ -21,6 +21,8 @@ from camprobe.cases import Row, Verdict
 from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.rates import Rates
 from camprobe.store import RunStore
+
+_AT_ONCE = 8  # an ISP that is a program takes far longer to start than to develop a frame
 
 
 @dataclass(eq=False)
@@ -40,14 +42,6 @@ class AttackOutputs(Outputs):
         captures = self.cameras[0].pipeline.captures
         figure = folder / "figures" / ("figure6.png" if captures else "figure5.png")
 
-        def pictures(verdict: Verdict) -> list[tuple[Tensor, Tensor]]:
-            own = verdict.victim_row
-            example, subject = store.attempt(own.image, own.victim).example, store.subject(own.image)
-            return [
-                (shown_picture(camera, subject, example, own.victim), subject.pictures[camera.name] / 255)
-                for camera in self.cameras
-            ]
-
         write_results(folder / "results.csv", Row, (row for verdict in every for row in verdict.rows))
         (published or table).save(folder / "tables", "matrix")
         intervals(rates, description.caption).save(folder / "tables", "intervals")
@@ -62,7 +56,7 @@ class AttackOutputs(Outputs):
             summary["success_by_look"] = draw_looks(looks, store, verdicts, summary["round_trips"])
         selection = store.selection()
         page = {
-            "gallery": gallery(every, description.classes, pictures),
+            "gallery": gallery(every, description.classes, self._pictures),
             "cameras": names,
             "left_out": selection and selection.left_out,
             "published": published,
@@ -79,6 +73,17 @@ class AttackOutputs(Outputs):
             page,
             [study(store, verdicts) for study in self.studies],
         )
+
+    def _pictures(self, shown: list[Verdict]) -> Iterator[list[tuple[Tensor, Tensor]]]:
+        for first in range(0, len(shown), _AT_ONCE):
+            rows = [verdict.victim_row for verdict in shown[first : first + _AT_ONCE]]
+            cases = [
+                (self.store.subject(row.image), self.store.attempt(row.image, row.victim).example, row.victim)
+                for row in rows
+            ]
+            attacked = {camera.name: shown_pictures(camera, cases) for camera in self.cameras}
+            for index, (subject, _, _) in enumerate(cases):
+                yield [(own[index], subject.pictures[name] / 255) for name, own in attacked.items()]
 
 
 def _sentence(rates: Rates, refused: int, unit: str, has_target: bool) -> str:

@@ -10,7 +10,7 @@ from callbacks.plotting import FOOLED, PLAIN, drawing, mosaic_picture, panel, sh
 from camprobe.camera import Camera
 from camprobe.cases import Subject, Verdict
 from camprobe.classes import Classes
-from camprobe.frames import Frames
+from camprobe.frames import Frames, batch_rows
 from camprobe.store import RunStore
 
 _GAIN = 3  # by which the change after an ISP is magnified
@@ -43,7 +43,15 @@ def case_title(verdict: Verdict, subject: Subject, method: str, classes: Classes
 
 def shown_picture(camera: Camera, subject: Subject, example: Frames, victim: str) -> Tensor:
     """Return the very picture that the judge saw first, on the CPU."""
-    return camera.picture(example.taken([subject.seed], "judge", victim, 0))[0].cpu()
+    return shown_pictures(camera, [(subject, example, victim)])[0]
+
+
+def shown_pictures(camera: Camera, cases: Sequence[tuple[Subject, Frames, str]]) -> list[Tensor]:
+    frames = [example.taken([subject.seed], "judge", victim, 0) for subject, example, victim in cases]
+    pictures: dict[int, Tensor] = {}
+    for rows in batch_rows(frames, len(frames)):
+        pictures |= dict(zip(rows, camera.picture(Frames.stack([frames[row] for row in rows])).cpu(), strict=True))
+    return [pictures[row] for row in range(len(frames))]
 
 
 def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verdict: Verdict, method: str) -> None:

@@ -4,7 +4,7 @@ import base64
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Any
 
 from PIL import Image
@@ -20,12 +20,13 @@ MOST_PICTURED = 48  # cases; each adds about 100 kB to the page
 def gallery(
     verdicts: Iterable[Verdict],
     classes: Classes,
-    pictures: Callable[[Verdict], list[tuple[Tensor, Tensor]]],
+    pictures: Callable[[list[Verdict]], Iterable[list[tuple[Tensor, Tensor]]]],
     setting: Callable[[Any], str] | None = None,
 ) -> dict[str, Any]:
     """Return JSON-plain cases, the pictured ones first. Pictures go to every victim and outcome in turn.
 
-    `pictures` gives the attacked and the clean picture of a verdict's first rows. `setting` names what the
+    `pictures` gives, for each verdict, the attacked and the clean picture of its first rows.
+    `setting` names what the
     attack did to a row that has no target.
     """
     groups = defaultdict(list)
@@ -39,7 +40,8 @@ def gallery(
         confidences = round(row.prediction_confidence, 3), round(row.clean_confidence, 3)
         return [row.camera, classes.name(row.prediction), *confidences, changed]
 
-    for verdict in (verdict for turn in zip_longest(*groups.values()) for verdict in turn if verdict):
+    ordered = [verdict for turn in zip_longest(*groups.values()) for verdict in turn if verdict]
+    for verdict, pairs in zip(ordered, chain(pictures(ordered[:MOST_PICTURED]), repeat([])), strict=False):
         own = verdict.victim_row
         aim = (
             f"at {setting(own)}"
@@ -48,7 +50,6 @@ def gallery(
             if own.target is None
             else f"→ {classes.name(own.target)}"
         )
-        pairs = pictures(verdict) if len(cases) < MOST_PICTURED else []
         cases.append(
             {
                 "image": own.image,

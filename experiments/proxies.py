@@ -9,12 +9,14 @@ import torch
 from camprobe.attempts import accelerated
 from camprobe.camera import Camera
 from camprobe.files import safe_name
+from camprobe.frames import Frames, batch_rows
 from camprobe.hashing import digest, seed_for, tensor_digest
 from camprobe.optics.display import Pictures
 from camprobe.optics.proxy import PathProxy, excited
 from camprobe.pairs import PairFile
 from camprobe.proxy import CellNetwork, Proxy
 from camprobe.store import StoredSubjects
+from camprobe.waiting import Postponed
 from datamodules.pairs import PairDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
@@ -35,14 +37,23 @@ def global_proxy(plan: Plan, cache: Cache, name: str) -> Trained:
     def train(work: Path) -> Trained:
         files = [PairFile(work / f"{index}.safetensors") for index in range(len(scenes))]
 
-        def record(index: int) -> None:
+        def take(index: int) -> Frames:
             seed = seed_for(plan.config.seed, scenes[index].name)
-            if not files[index].path.exists():
-                frames = plan.source.take(scenes[index], seed)
-                frames = excited(frames, seed) if isinstance(frames, Pictures) else frames
-                files[index].write(*plan.pipelines[name].pair(frames))
+            frames = plan.source.take(scenes[index], seed)
+            return excited(frames, seed) if isinstance(frames, Pictures) else frames
 
-        cache.world.each(range(len(scenes)), record, f"Recording pairs of {name}")
+        def record(first: int) -> None:
+            missing = [index for index in range(len(scenes))[first : first + size] if not files[index].path.exists()]
+            frames = list(map(take, missing))
+            with Postponed() as postponed:
+                for rows in batch_rows(frames, size):
+                    with postponed.step():
+                        active, rgb = plan.pipelines[name].pair(Frames.stack([frames[row] for row in rows]))
+                        for place, row in enumerate(rows):
+                            files[missing[row]].write(active[[place]], rgb[[place]])
+
+        size = plan.config.data.batch_size
+        cache.world.each(range(0, len(scenes), size), record, f"Recording pairs of {name}")
         held_out = max(1, min(_MOST_HELD_OUT, len(files) // 8))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed_for(plan.config.seed, "proxy"))

@@ -24,10 +24,11 @@ from experiments.optics.bench import Bench
 from experiments.plan import Plan, store_of
 from experiments.proxies import global_proxy, load_proxy, local_proxy, proxy_path
 from experiments.run_folder import Marker
-from experiments.schema import Config
+from experiments.schema import PAPER_METHODS, Config
 from experiments.stored_cameras import rescore
-from experiments.studies import evaluation_of, run_studies
+from experiments.studies import run_studies, search_budgets
 from experiments.world import World
+from lightning_modules.evaluation import AttackEvaluation
 from lightning_modules.metrics import RateTable
 
 
@@ -95,11 +96,26 @@ def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World
     marker = marker.add_training(cache.seconds, folder, world)
 
     every = list(cameras.values())
-    evaluation, studies = evaluation_of(plan, every, store), list(run_studies(plan, every, subjects, world))
+    studies = list(run_studies(plan, every, subjects, world))
+    evaluation = search_budgets(plan, every, subjects, world) if config.min_epsilon else _evaluation(plan, every, store)
     description = describe_run(plan, selection, reports, marker)
     outputs = AttackOutputs(folder, description, config.wandb.images, store, every, studies)
-    with world.trainer("Attacking", [outputs]) as trainer:
+    with world.trainer("Checking the budgets" if config.min_epsilon else "Attacking", [outputs]) as trainer:
         trainer.test(evaluation, CaseDataModule(subjects, config.victims, 2 * config.data.batch_size), verbose=False)
+
+
+def _evaluation(plan: Plan, cameras: list[Camera], store: RunStore) -> AttackEvaluation:
+    config = plan.config
+    return AttackEvaluation(
+        cameras,
+        plan.attack,
+        config.attack.epsilon,
+        victims=config.victims,
+        camera_specific=config.attack.camera_specific,
+        batch_size=config.data.batch_size,
+        store=store,
+        record_promises=config.attack.method in PAPER_METHODS,
+    )
 
 
 def _select(plan: Plan, cameras: list[Camera], store: RunStore, world: World) -> Selection:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 from callbacks.studies.amplification import amplification
 from callbacks.studies.budgets import budgets
 from callbacks.studies.section import Study
-from camprobe.attacks.anchored import anchored
+from camprobe.attempts import Attacker
+from camprobe.budget.probes import Probes
+from camprobe.budget.search import Search
 from camprobe.camera import Camera
 from camprobe.direct import as_developed, bypassed
 from camprobe.files import read_json, write_json
@@ -17,26 +18,27 @@ from camprobe.store import RunStore, StoredSubjects
 from datamodules.cases import CaseDataModule
 from experiments.parts import build_attack
 from experiments.plan import Plan
-from experiments.schema import PAPER_METHODS
+from experiments.schema import Attack
 from experiments.world import World
-from lightning_modules.budget import BudgetEvaluation
+from lightning_modules.budget import BudgetEvaluation, SearchEvaluation
 from lightning_modules.evaluation import AttackEvaluation
 
 
-def evaluation_of(plan: Plan, cameras: Sequence[Camera], store: RunStore) -> AttackEvaluation:
-    config, search = plan.config, plan.config.min_epsilon
-    arguments = cameras, plan.attack, config.attack.epsilon
-    shared: dict[str, Any] = {
-        "victims": config.victims,
-        "camera_specific": config.attack.camera_specific,
-        "batch_size": config.data.batch_size,
-        "store": store,
-    }
-    if search is None:
-        return AttackEvaluation(*arguments, **shared, record_promises=config.attack.method in PAPER_METHODS)
-    own = config.attack if config.attack.method == "anchored" else type(config.attack)()
-    probe = partial(anchored, **build_attack(own, bool(config.lenses)).keywords) if search.guard else None
-    return BudgetEvaluation(*arguments, **shared, **search.model_dump(exclude={"guard"}), probe=probe)
+def search_budgets(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjects, world: World) -> BudgetEvaluation:
+    """Run the searches, and return the evaluation that guards and judges them."""
+    config, settings, size = plan.config, plan.config.min_epsilon, plan.config.data.batch_size
+    assert settings
+    attacker = Attacker(
+        cameras, plan.attack, config.attack.epsilon, camera_specific=config.attack.camera_specific, batch_size=size
+    )
+    search = Search(attacker, settings.low, settings.tolerance)
+    with world.trainer("Searching for the smallest budgets") as trainer:
+        trainer.test(
+            SearchEvaluation(search, subjects.store), CaseDataModule(subjects, config.victims, size), verbose=False
+        )
+    own = config.attack if config.attack.method == "anchored" else Attack()
+    probes = Probes(search, build_attack(own, bool(config.lenses)), settings.queries) if settings.guard else None
+    return BudgetEvaluation(search, probes, subjects.store, config.victims)
 
 
 def run_studies(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjects, world: World) -> Iterator[Study]:

@@ -28,7 +28,7 @@ class Evaluation(LightningModule):
     """
 
     rates: Any
-    prefix = ""  # of the logged keys
+    prefix: str | None = ""  # of the logged keys; with none, nothing is logged
 
     def __init__(self, table: RateSet, networks: nn.ModuleList, store: Records | None) -> None:
         super().__init__()
@@ -71,7 +71,10 @@ class Evaluation(LightningModule):
         self.rates = self.table.compute()
         # The metrics have summed over the ranks already; float64 keeps the log equal to the summary.
         exact = torch.float32 if self.device.type == "mps" else torch.float64
-        self.log_dict({self.prefix + key: torch.tensor(rate, dtype=exact) for key, rate in flat(self.rates).items()})
+        if self.prefix is not None:
+            self.log_dict(
+                {self.prefix + key: torch.tensor(rate, dtype=exact) for key, rate in flat(self.rates).items()}
+            )
 
 
 class AttackEvaluation(Evaluation):

@@ -66,7 +66,7 @@ def amplification(cameras: Sequence[Camera], epsilon: float, store: RunStore, ve
             [victim, place, f"{own['rms']:.1f}", f"{own['median_peak']:.0f}", f"{own['beyond_budget']:.1%}"]
             for place, own in facts.items()
         ]
-        sentences.append(f"{by_camera.rate:.0%} through {victim} and {in_rgb.rate:.0%} on its pictures directly")
+        sentences.append(f"{victim} {by_camera.rate:.0%} against {in_rgb.rate:.0%}")
     figure = store.folder / "figures" / "figure7.png"
     _draw(figure, store, named, best_cases(verdicts), changes, epsilon)
     noise = " A capture's change includes its noise." * bool(cameras[0].pipeline.captures)
@@ -84,7 +84,7 @@ def amplification(cameras: Sequence[Camera], epsilon: float, store: RunStore, ve
             f"In 255ths of each range.{noise}",
         ),
     }
-    sentence = f"At the same nominal budget, success is {'; '.join(sentences)}."
+    sentence = f"At the same nominal budget, success through the camera against success in RGB: {'; '.join(sentences)}."
     return Section("amplification", sentence, summary, tables, {figure: _READING})
 
 
@@ -118,11 +118,16 @@ def _draw(
                     own, mosaic_picture(frames) if raw else frames.signal[0], f"{'RAW' if raw else 'display'}, {word}"
                 )
             panel(panels[2], subject.pictures[victim] / 255, f"{short(victim)}, clean")
-            panel(panels[3], shown_picture(cameras[victim], subject, example, victim), f"attacked: {verdict.outcome}")
+            panel(
+                panels[3],
+                shown_picture(cameras[victim], subject, example, victim),
+                "attacked, and fooled" if verdict.success else "attacked, not fooled",
+            )
             for place, own in changes[victim].items():
                 axes.step(_LEVELS, own.counts / own.counts.sum(), where="mid", label=place)
             for side in (-1, 1):
                 axes.axvline(side * 255 * epsilon, color="grey", linestyle="--", linewidth=0.8)
             reach = max(median(changes[victim]["classifier's input"].peaks), 400 * epsilon)
             axes.set(yscale="log", xlim=(-reach, reach), ylim=(1e-6, 1), xlabel="change", ylabel="share of values")
+            axes.yaxis.set_major_formatter("{x:g}")
             axes.legend(fontsize=7)

@@ -1,6 +1,6 @@
 """The outputs of a zoom run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -68,9 +68,9 @@ class ZoomOutputs(Outputs):
             table.save(self.folder / "tables", name)
         figures = self._figures(traces, analyses)
 
-        def pictures(verdict: Verdict) -> list[tuple[Tensor, Tensor]]:
-            attempt = store.attempt(verdict.victim_row.image, verdict.victim_row.victim)
-            return [(to_tensor(attempt.example), to_tensor(attempt.clean_example))]
+        def pictures(shown: list[Verdict]) -> Iterator[list[tuple[Tensor, Tensor]]]:
+            for attempt in (store.attempt(each.victim_row.image, each.victim_row.victim) for each in shown):
+                yield [(to_tensor(attempt.example), to_tensor(attempt.clean_example))]
 
         page = {
             "gallery": gallery(every, description.classes, pictures, lambda row: self.attacker.zoom.name(row.zoom)),

@@ -25,6 +25,7 @@ Look = Callable[[Camera, Frames, Tensor], Tensor]
 
 _DECAY = 0.96  # of the largest step, per step
 _NEAR = 0.5  # the `_miss` of a fooled victim, with the others within one logit of their goals
+_FAR = 10.0  # a `_miss` that one step seldom closes
 _TIGHT = 0.7  # the largest step, as a share of the budget
 _SOFTNESS, _SOFT_STRIDE = 0.6, 2.0  # of `Softened`, and how much longer its steps are
 _HELD = 2.0  # the log-odds to which a fooled victim is steered while other cameras are mended
@@ -66,10 +67,10 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
     best, velocity = signal.clone(), torch.zeros_like(signal)
     least_miss = signal.new_full((len(problem),), torch.inf)
     taken = torch.zeros_like(problem.labels)
-    cameras, width = (problem.victim, *problem.protected), _width(problem, settings)
+    cameras = (problem.victim, *problem.protected)
     latest = {camera: torch.zeros_like(signal) for camera in cameras}  # gradients
     scale = (_TIGHT * problem.epsilon / settings.step_size).clamp(max=problem.frames.step_scale())
-    while len(rows := ((least_miss > 0) & (taken <= settings.steps)).nonzero()[:width, 0]):
+    while len(rows := _next_rows(problem, settings, least_miss, taken)):
         batch, quick = problem[rows], taken[rows] < settings.quick_steps
         point = signal[rows].requires_grad_()
         frames, seeds = batch.frames.with_signal(point), (batch.seeds + taken[rows]).tolist()
@@ -119,11 +120,15 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
     return best
 
 
-def _width(problem: Problem, settings: Steering) -> int:
-    """A backward pass runs for a whole batch, even if one frame needs it. Few cores lose little by small batches."""
-    if settings.quick_steps and problem.frames.signal.is_cpu:
-        return min(problem.batch_size, max(1, torch.get_num_threads() // _THREADS_PER_FRAME))
-    return problem.batch_size
+def _next_rows(problem: Problem, settings: Steering, least_miss: Tensor, taken: Tensor) -> Tensor:
+    """A backward pass runs for a whole batch, even if one frame needs it. So on few cores, where a small batch is
+    nearly as fast, frames that may be about to finish go apart.
+    """
+    going = (least_miss > 0) & (taken <= settings.steps)
+    if not (settings.quick_steps and going.is_cpu):
+        return going.nonzero()[: problem.batch_size, 0]
+    far, apart = going & (least_miss > _FAR), max(1, torch.get_num_threads() // _THREADS_PER_FRAME)
+    return far.nonzero()[: problem.batch_size, 0] if far.any() else going.nonzero()[: min(apart, problem.batch_size), 0]
 
 
 def _logits(

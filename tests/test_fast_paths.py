@@ -1,0 +1,92 @@
+"""Each shortcut against its plain version."""
+
+import copy
+from functools import partial
+
+import pytest
+import timm
+import torch
+import torch.nn.functional as F
+from helpers import small_cameras, small_subjects
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from callbacks.figure5 import shown_pictures
+from camprobe.attacks.anchored import anchored
+from camprobe.attacks.softening import Softened
+from camprobe.attempts import Attacker
+from camprobe.classifier import Classifier
+from camprobe.judge import judge
+from camprobe.winograd import use_winograd
+
+
+def value_and_gradient(function, maps):
+    maps = maps.clone().requires_grad_()
+    output = function(maps)
+    weights = torch.randn(output.shape, generator=torch.Generator().manual_seed(1))
+    return output.detach(), torch.autograd.grad(output, maps, weights)[0]
+
+
+@given(st.integers(1, 3), st.integers(1, 13), st.integers(1, 13), st.booleans(), st.sampled_from([1, 2]))
+def test_winograd_is_the_plain_convolution(count, height, width, bias, stride):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(96, 100, 3, stride, 1, bias=bias).requires_grad_(False)
+    fast, maps = copy.deepcopy(plain), torch.randn(count, 96, height, width)
+    use_winograd(fast)
+    assert (type(fast) is nn.Conv2d) == (stride == 2)
+    then_relu = [nn.Sequential(layer, nn.ReLU(inplace=True)) for layer in (fast, plain)]
+    torch.testing.assert_close(*(layer(maps) for layer in then_relu), atol=1e-4, rtol=0)
+    torch.testing.assert_close(value_and_gradient(fast, maps), value_and_gradient(plain, maps), atol=1e-4, rtol=0)
+
+
+def test_an_accelerated_resnet_gives_the_stock_logits():
+    torch.manual_seed(0)
+    stock = Classifier(timm.create_model("resnet18", zero_init_last=False), (64, 64))
+    rgb = torch.rand(2, 3, 64, 64)
+    (fast, fast_slope), (plain, slope) = (value_and_gradient(own, rgb) for own in (stock.accelerated(), stock))
+    assert (fast - plain).norm() < 1e-4 * plain.norm() and (fast_slope - slope).norm() < 0.02 * slope.norm()
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+def test_softening_keeps_the_values_and_gives_the_slope_of_softplus(inplace):
+    maps = torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0))
+
+    def softened(own):
+        with Softened(torch.tensor([0, 0.5])):
+            return nn.ReLU(inplace)(own * 1)
+
+    width = 0.5 * (maps - maps.mean((2, 3), keepdim=True)).abs().mean((2, 3), keepdim=True)
+    (value, slope), (plain, exact) = value_and_gradient(softened, maps), value_and_gradient(torch.relu, maps)
+    _, smooth = value_and_gradient(lambda own: width * F.softplus(own / width), maps)
+    assert torch.equal(value, plain)
+    torch.testing.assert_close(slope, torch.stack([exact[0], smooth[1]]))
+
+
+def test_quick_steps_succeed_as_often_with_fewer_passes():
+    cameras, found = small_cameras(["libraw", "bilateral"]), []
+    subjects = small_subjects(cameras, 8)
+    for own in (anchored, partial(anchored, quick_steps=0)):
+        attempts = Attacker(cameras, own, 0.1)(subjects, "libraw")
+        hits = sum(each.targeted_success for each in judge(cameras, subjects, attempts, "libraw", 0.1))
+        found.append((hits, sum(each.cost.forward_passes + each.cost.backward_passes for each in attempts)))
+    (hits, passes), (plain_hits, plain_passes) = found
+    assert hits >= plain_hits > 0 and passes < 0.8 * plain_passes
+
+
+def test_pictures_for_the_report_are_those_of_single_frames():
+    (camera,) = cameras = small_cameras(["libraw"])
+    subjects = small_subjects(cameras, 3)
+    for subject, picture in zip(subjects, shown_pictures(camera, [(s, s.frames, "a") for s in subjects]), strict=True):
+        assert torch.equal(picture, camera.picture(subject.frames)[0])
+
+
+@pytest.mark.parametrize("harmless", [nn.Module.eval, nn.Module.zero_grad, nn.Module.float, nn.Module.cpu])
+def test_an_attack_may_call_what_leaves_a_folded_model_as_it_was(harmless):
+    cameras = small_cameras(["demosaic"], timm.create_model("test_resnet"))
+
+    def attack(problem):
+        harmless(problem.victim.classifier.model)
+        return problem.start("zero")
+
+    assert Attacker(cameras, attack, 0.01)(small_subjects(cameras, 1), "demosaic")[0].status == "ok"
