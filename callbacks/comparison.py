@@ -1,22 +1,27 @@
 """Several runs side by side, on the cases that they share."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from callbacks.studies.standing import Axis
 from callbacks.tables import Table
+from camprobe.budget.ranking import Median, compare
 from camprobe.errors import InputError
 from camprobe.rates import Rate, paired_difference
 from camprobe.store import Records
 
 _Case = tuple[str, int, int | None]  # image, label and target
+_Runs = Mapping[str, tuple[Records, Mapping[str, Any]]]
 
 
-def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
+def comparison(runs: _Runs) -> Table:
     """Take named runs with their summaries. The first is the baseline of every difference."""
     summaries = {name: summary for name, (_, summary) in runs.items()}
     baseline = next(iter(runs))
     zoom = "zoom" in summaries[baseline]
     measures = ["success"] if zoom else ["success", "targeted success"]
+    searched = all("min_epsilon" in summary for summary in summaries.values())
     rows = []
     for victim in summaries[baseline]["victims"]:
         outcomes = {name: _outcomes(store, victim) for name, (store, _) in runs.items()}
@@ -29,12 +34,15 @@ def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
                 captures = len(pairs) // len(shared)
                 row.append(str(Rate.of(sum(hit for _, hit in pairs), len(pairs), captures)))
                 row.append("baseline" if name == baseline else in_points(pairs, captures))
+            if searched:
+                row += _budgets(runs, name, victim, shared)
             cost = summaries[name]["victims"][victim]["cost"]
             queries = cost["forward_passes" if zoom else "isp_queries"]
             rows.append([*row, f"{queries / len(own):.1f}", f"{cost['seconds'] / len(own):.2f}"])
     if not rows:
         raise InputError("The runs share no case: none has the same image, label, target and victim in all of them.")
     header = ["victim", "run", "shared cases", *(name for measure in measures for name in (measure, "difference"))]
+    header += ["median budget", "against the baseline"] * searched
     caption = [
         "Brackets hold 95% intervals: Wilson's for a rate, and Newcombe's for a paired difference from the baseline, "
         "in points. Costs are means over all of a run's cases.",
@@ -48,6 +56,24 @@ def comparison(runs: Mapping[str, tuple[Records, Mapping[str, Any]]]) -> Table:
         rows,
         " ".join(caption),
     )
+
+
+def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[str]:
+    """Word a run's median smallest budget, and its sign test against the baseline's."""
+    baseline, images, budgets, trusted = next(iter(runs)), [image for image, _, _ in shared], {}, set()
+    for run in (baseline, name):
+        store, summary = runs[run]
+        budgets[run] = [store.verdict(image, victim).victim_row.epsilon or math.inf for image in images]
+        guards = {camera: own["guard"] for camera, own in summary["min_epsilon"]["cameras"].items()}
+        if {guards[camera] for camera in (guards if summary["camera_specific"] else [victim])} == {"passed"}:
+            trusted.add(run)
+    # Beyond the lower of two tops, nothing can be compared.
+    top = min(runs[run][1]["min_epsilon"]["top"] for run in budgets)
+    capped = {run: [each if each <= top else math.inf for each in own] for run, own in budgets.items()}
+    tolerance = max(runs[run][1]["min_epsilon"]["tolerance"] for run in budgets)
+    words = [f"{pair.safer}: {pair.verdict} (p = {pair.p:.2g})" for pair in compare(capped, trusted, tolerance)]
+    axis = Axis(runs[name][1]["min_epsilon"]["top"], runs[name][1]["min_epsilon"]["scale"])
+    return [f"{axis.interval(Median.of(budgets[name]))} of {axis.scale}", "".join(words) or "baseline"]
 
 
 def _outcomes(store: Records, victim: str) -> dict[_Case, list[tuple[bool, bool]]]:

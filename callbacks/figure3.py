@@ -42,7 +42,12 @@ def draw_figure3(path: Path, runs: Mapping[str, tuple[RunStore, Camera]]) -> Non
             )
             for place, (source, picture, index, sure) in zip(axes[1:], views, strict=True):
                 says = f"{source}\n{short(camera.classifier.classes.name(index))} {sure:.0%}"
-                panel(place, picture, says, FOOLED if index == row.target else PLAIN)
-        assert row.target is not None
-        label, target = (camera.classifier.classes.name(index) for index in (row.label, row.target))
+                panel(
+                    place,
+                    picture,
+                    says,
+                    FOOLED if (index != row.label if row.target is None else index == row.target) else PLAIN,
+                )
+        classes = camera.classifier.classes
+        label, target = classes.name(row.label), "any other class" if row.target is None else classes.name(row.target)
         figure.suptitle(f"Label: {label}. Target: {target}.", weight="bold")

@@ -46,7 +46,7 @@ def gallery(
         aim = (
             f"at {setting(own)}"
             if setting
-            else "misclassified"
+            else "→ any other class"
             if own.target is None
             else f"→ {classes.name(own.target)}"
         )

@@ -83,11 +83,11 @@ class Attacker:
             attempts.append(Attempt(example, status, costs[index], promises))
         return attempts
 
-    def alone_with(self, attack: Attack) -> Self:
-        """Return an attacker on the same copies with another attack, which ignores all but the victim."""
+    def with_attack(self, attack: Attack, camera_specific: bool) -> Self:
+        """Return an attacker on the same copies of the cameras."""
         self._copies = self._copies or self._copy()
         other = copy.copy(self)
-        other.attack, other.camera_specific = attack, False
+        other.attack, other.camera_specific = attack, camera_specific
         return other
 
     @torch.inference_mode(False)

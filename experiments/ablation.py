@@ -9,7 +9,7 @@ from camprobe.files import safe_name, write_json
 from camprobe.hashing import digest
 from camprobe.store import RunStore
 from experiments.compare import show_comparison
-from experiments.config import Overrides, flatten, overridden
+from experiments.config import REPLACED, Overrides, flatten, overridden
 from experiments.run_folder import choose_folder, claimed
 from experiments.runner import fitted, make_plan, run_plan
 from experiments.schema import Config
@@ -17,17 +17,13 @@ from experiments.stored_cameras import stored_cameras, with_proxy
 from experiments.stored_run import StoredRun
 from experiments.world import World
 
-_REPLACED = ("isps", "lenses")
-
 
 def run_variants(config: Config, overrides: Overrides = ()) -> Path:
     """`overrides` are the command line's, which win over a variant's settings too."""
     world = World(config.trainer)
     config, plans = fitted(config, world), {}
     for name, given in config.variants.items():
-        # As in a file, a variant's mappings merge into the base, except `isps` and `lenses`.
-        settings = dict(flatten({key: value for key, value in given.items() if key not in _REPLACED}))
-        settings = {key: given[key] for key in _REPLACED if key in given} | settings
+        settings = dict(flatten(given, whole=REPLACED))
         if any(key.partition(".")[0] in ("trainer", "output_dir", "variants") for key in settings):
             raise InputError(f"variants.{name}: trainer, output_dir and variants are the same for every variant.")
         if overruled := [key for key in settings if any(f"{key}.".startswith(f"{own}.") for own, _ in overrides)]:

@@ -16,6 +16,7 @@ from experiments.values import UnknownKey, home_expanded
 
 SHIPPED = Path(__file__).parent / "configs"
 MAX_BYTES = 1_000_000
+REPLACED = ("isps", "lenses", "tradeoff.grid")  # mappings that replace their base, where others merge into it
 _PATH_KEYS = {
     "output_dir",
     "cache_dir",
@@ -51,11 +52,13 @@ def to_yaml(config: Config) -> str:
     return text.getvalue()
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "", separator: str = ".") -> Iterator[tuple[str, Any]]:
-    """Yield (dotted key, value) for every leaf."""
+def flatten(
+    settings: Mapping[str, Any], prefix: str = "", separator: str = ".", whole: Sequence[str] = ()
+) -> Iterator[tuple[str, Any]]:
+    """Yield (dotted key, value) for every leaf, and for the mappings that stay `whole`."""
     for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}{separator}", separator)
+        if isinstance(value, Mapping) and f"{prefix}{key}" not in whole:
+            yield from flatten(value, f"{prefix}{key}{separator}", separator, whole)
         else:
             yield f"{prefix}{key}", value
 
@@ -128,18 +131,16 @@ def _read_with_bases(path: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
     if base is None:
         return settings
     inherited = _read_with_bases(find_file(str(base), SHIPPED, path.parent, skip=path), (*visited, path))
-    replaced = ("isps", "lenses", "variants", "tradeoff")
     return _merged(
-        {key: value for key, value in inherited.items() if key not in replaced or key not in settings},
-        settings,
+        {key: value for key, value in inherited.items() if key != "variants" or key not in settings}, settings
     )
 
 
-def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: dict[str, Any], top: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     merged = dict(base)
     for key, value in top.items():
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both else value
+        both = isinstance(value, dict) and isinstance(base.get(key), dict) and f"{prefix}{key}" not in REPLACED
+        merged[key] = _merged(base[key], value, f"{prefix}{key}.") if both else value
     return merged
 
 

@@ -1,5 +1,6 @@
 """The stage that hardens the classifier, once for each of `hardening.trainings`."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -35,12 +36,16 @@ def harden(plan: Plan, cache: Cache, cameras: Mapping[str, Camera], training: Tr
     def train(work: Path) -> Trained:
         module = HardeningModule(plan.classifier, own, training, **recipe)
         data = AugmentedDataModule(scenes, plan.source, plan.classifier, steps, settings.batch_size, config.seed)
+        started = time.perf_counter()
         with cache.world.trainer(f"Hardening the classifier: {training}", max_epochs=1) as trainer:
             trainer.fit(module, data)
         weights = {name: tensor.contiguous() for name, tensor in module.classifier.model.state_dict().items()}
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise InputError(f"hardening.learning_rate: the {training} training diverged. Lower the rate.")
-        return Trained(weights, {"images": len(scenes), "steps": steps, "epsilon": recipe["epsilon"]})
+        seconds = time.perf_counter() - started
+        return Trained(
+            weights, {"images": len(scenes), "steps": steps, "seconds": seconds, "epsilon": recipe["epsilon"]}
+        )
 
     return cache.obtain("hardened", key, train)
 

@@ -70,6 +70,8 @@ class Plan(BasePlan):
         budget_counts(config.attack.epsilon, first.infos[0].span)
         if config.min_epsilon and config.min_epsilon.low:
             budget_counts(config.min_epsilon.low, first.infos[0].span, "min_epsilon.low")
+        if config.hardening and "isp" in config.trainings:
+            budget_counts(config.hardening.epsilon, first.infos[0].span, "hardening.epsilon")
         pipelines, keys = _isps(config, first) if isinstance(first, Raw) else _rigs(config)
         pipelines = {camera: pipelines[name] for camera, name in config.pipeline_names.items() if name in pipelines}
         keys = {camera: keys[name] for camera, name in config.pipeline_names.items()}

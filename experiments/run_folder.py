@@ -36,6 +36,9 @@ _BEFORE_THE_FIRST_CASE = (
     "manifest.json",
     "records/clean/*",
     "records/quality.json",
+    "records/*/*.memory.safetensors",
+    "direct/*/manifest.json",
+    "direct/*/*/clean/*",
     "examples/clean/*.dng",
     "examples/clean/*.png",
     "proxies/*.global.pt",
@@ -142,7 +145,8 @@ def _give_up(folder: Path) -> None:
     for pattern in _BEFORE_THE_FIRST_CASE:
         for path in folder.glob(pattern):
             path.unlink()
-    for name in ("records/clean", "examples/clean", *_OURS):
-        with suppress(OSError):  # It is absent, or holds something of the user's.
-            (folder / name).rmdir()
+    for pattern in ("direct/*/*/clean", "direct/*/*", "direct/*", "records/*", "examples/clean", *_OURS):
+        for path in list(folder.glob(pattern)):
+            with suppress(OSError):  # It holds something of the user's.
+                path.rmdir()
     (folder / MARKER).unlink()

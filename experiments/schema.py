@@ -141,7 +141,7 @@ class Steered(Section):
 
 
 class Anchored(Steered):
-    quick_steps: Annotated[int, Field(ge=0)] = 12
+    quick_steps: Annotated[int, Field(ge=0)] = 24
     captures: Count = 4
     stillness: Annotated[float, Field(ge=0, le=1)] = 0.5
 
@@ -230,6 +230,11 @@ class Config(Section):
     published: Literal["table1a", "table1b", "table2", "zoom_table1"] | None = None
     needs_data: bool = False
     variants: dict[Name, dict[str, Any]] = {}
+
+    @field_validator("min_epsilon", "hardening", mode="before")
+    @classmethod
+    def _true_means_the_defaults(cls, value: object) -> object:
+        return ({} if value else None) if isinstance(value, bool) else value
 
     @property
     def kind(self) -> str:
@@ -328,6 +333,8 @@ def _misfits(config: Config) -> Iterator[str]:
     """Yield the settings that this kind of run cannot honour."""
     several, zoom, rig = len(config.classifier.models) > 1, config.zoom, config.rig
     if config.kind == "zoom":
+        if config.attack.goal != "target":
+            yield "attack.goal: a zoom run always accepts any wrong class, so leave this key out"
         if config.lenses:
             yield "lenses: a zoom run has none. Use zoom.mode=camera"
         if config.classifier.finetune != "none":

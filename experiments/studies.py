@@ -7,6 +7,7 @@ from functools import partial
 from callbacks.studies.amplification import amplification
 from callbacks.studies.budgets import budgets
 from callbacks.studies.section import Study
+from callbacks.studies.standing import Axis
 from camprobe.attempts import Attacker
 from camprobe.budget.probes import Probes
 from camprobe.budget.search import Search
@@ -46,7 +47,7 @@ def run_studies(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjects,
     quality = world.once(lambda: _quality(plan, cameras, store, world)) if config.scored_photos else {}
     if search := config.min_epsilon:
         scale = 255 if config.lenses else 65535
-        yield partial(budgets, config.attack.epsilon, scale, search.tolerance, quality)
+        yield partial(budgets, Axis(config.attack.epsilon, scale, search.low or 0), search.tolerance, quality)
     if config.amplification:
         for camera in cameras:
             if camera.name in config.victims:
@@ -58,7 +59,7 @@ def _quality(plan: Plan, cameras: Sequence[Camera], store: RunStore, world: Worl
     config, path = plan.config, store.folder / "records" / "quality.json"
     if not path.exists():
         scenes = world.track(plan.inputs.attacked[: config.scored_photos], "Scoring clean photos")
-        scores = score(scenes, cameras, plan.source, config.seed, config.data.batch_size)
+        scores = score(scenes, cameras, plan.source, plan.classifier, config.seed, config.data.batch_size)
         write_json(path, {"cameras": {name: asdict(own) for name, own in scores.items()}})
     return {name: Quality(**own) for name, own in read_json(path)["cameras"].items()}
 

@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -52,7 +53,9 @@ class Tradeoff(Section):
         found = {name: base}
         for point in points:
             if (isp := _tuned(name, base, point)) not in found.values():
-                label = ", ".join(f"{key}={str(value).rpartition('/')[2]}" for key, value in point.items())
+                label = ", ".join(
+                    f"{key}={Path(value).name if key == 'profile' else value}" for key, value in point.items()
+                )
                 found[label if label not in found else f"{label} ({len(found)})"] = isp
         return found
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from callbacks.results import cells
+from callbacks.studies.standing import Standing
 from camprobe.cases import Verdict
 from camprobe.errors import InputError, describe
 from camprobe.store import RunStore
@@ -52,6 +53,10 @@ def differences(run: StoredRun) -> Iterator[str]:
         direct, path = RateTable([victim], [victim]), RunStore(run.folder).direct(victim).folder / "results.csv"
         yield from _table_differences([path], rescore_direct(run, victim), direct)
         counted["amplification"][victim] = {"direct_success_rate": asdict(direct.compute().success_rate)}
+    if config.min_epsilon:
+        store = RunStore(run.folder)
+        entries = {victim: Standing.of(store, list(store.verdicts(victim))).entry() for victim in config.victims}
+        counted["min_epsilon"] = {"cameras": entries}
     stated = dict(flatten(run.summary))
     for key, value in flatten(counted):
         if not _equal(stated.get(key), value, 1e-9):
@@ -88,7 +93,7 @@ def _row_differences(verdict: Verdict, reported: _Rows) -> Iterator[str]:
 
 def _equal(stated: Any, found: object, tolerance: float) -> bool:
     if not isinstance(found, int | float):
-        return stated == ("" if found is None else found)
+        return stated in ("", None) if found is None else stated == found
     try:
         return math.isclose(float(stated), found, rel_tol=0, abs_tol=tolerance)
     except (TypeError, ValueError):

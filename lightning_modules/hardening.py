@@ -12,7 +12,7 @@ from torchmetrics.classification import MulticlassAccuracy
 
 from camprobe.attacks.anchored import anchored_picture
 from camprobe.attacks.gradients import log_odds
-from camprobe.attacks.problem import allowed_range
+from camprobe.attacks.problem import allowed_range, budgets
 from camprobe.camera import Camera
 from camprobe.classifier import Classifier
 from camprobe.developed import SceneBatch
@@ -80,7 +80,7 @@ class HardeningModule(LightningModule):
 
     def _pictures(self, camera: Camera, frames: Frames, taught: Tensor, random: torch.Generator) -> Tensor:
         if self.kind == "isp":
-            bounds = allowed_range(frames, torch.tensor(self.epsilon))
+            bounds = allowed_range(frames, budgets(frames, [self.epsilon] * len(frames)))
             signal = self._attack(
                 frames.signal, lambda own: anchored_picture(camera, frames.with_signal(own)), bounds, taught, random
             )

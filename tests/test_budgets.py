@@ -87,7 +87,9 @@ def test_rows_medians_and_curves_agree_and_unsolved_images_stay_in(run, out):
     stated = summary(out)["min_epsilon"]
     for name, entry in stated["cameras"].items():
         budgets = [float(row["epsilon"] or "inf") for row in own if row["victim"] == name]
-        assert (entry["median"]["value"] or math.inf) == median(budgets)
+        assert (entry["median"]["value"] or math.inf) == (
+            median(budgets) if sorted(budgets)[2] < 1 else sorted(budgets)[1]
+        )
         for point in entry["curve"]:
             assert (point["hits"], point["total"]) == (sum(each <= point["epsilon"] for each in budgets), 4)
     page = (out / "report.html").read_text()
@@ -207,6 +209,8 @@ def test_a_trade_off_varies_the_users_own_option(run, out, photos):
         ("tradeoff", [TWO_KNOWN], "tradeoff"),
         ("tradeoff", [f"--isps={{a: {{type: python, function: '{ISPS}:plain'}}}}"], "does not take.*denoise"),
         ("tradeoff", ["--isps={a: {type: command, argv: [x, '{input}', '{output}']}}"], "no such option"),
+        ("hardening", ["--sensor.bit_depth=8"], "hardening.epsilon: .* below one count"),
+        ("zoom", ["--attack.goal=misclassify"], "attack.goal"),
         ("hardening", ["--classifier.finetune=shared"], "classifier.finetune"),
         ("amplification", ["--attack.epsilon=100/65535"], "below one level"),
         ("targeted_isp", ["--data.scored=5"], "data.scored"),
@@ -214,3 +218,25 @@ def test_a_trade_off_varies_the_users_own_option(run, out, photos):
 )
 def test_bad_studies_are_refused_by_name(refusal, out, config, words, named):
     assert re.search(named, refusal(*words, config=f"{config}.yaml")) and not out.exists()
+
+
+def test_variants_compare_their_budgets_with_any_wrong_class_as_the_goal(run, out):
+    own = "--isps={libraw: {type: libraw}}", "--min_epsilon={guard: false, tolerance: 0.5}", "--attack.goal=misclassify"
+    run(*own, *ALONE[:2], ALONE[3], "--variants={a: {proxy.width: 4}, b: {seed: 0}}", **SEARCH)
+    middle = median(float(row["epsilon"]) for row in rows(out / "a"))
+    assert f"{middle * 65535:g} of 65535" in (out / "tables" / "comparison.md").read_text()
+
+
+@pytest.mark.parametrize("config", ["min_epsilon.yaml", "amplification.yaml"])
+def test_a_study_that_meets_bad_input_frees_its_folder(run, refusal, tmp_path, config):
+    lines = "def attack(problem):", "    assert problem.victim.name == 'bilateral' and problem.frames.suffix == '.dng'"
+    (tmp_path / "odd.py").write_text("\n".join([*lines, "    return problem.start('zero')"]))
+    assert "odd.py" in refusal(TWO_KNOWN, f"--attack.method={tmp_path}/odd.py:attack", config=config)
+    run(TWO_KNOWN, "--min_epsilon=false", config=config)
+
+
+def test_a_camera_specific_goal_that_cannot_be_met_is_never_called_robust(run, out):
+    twins = "--isps={a: {type: demosaic}, b: {type: demosaic}}"
+    run(twins, *ALONE[1:], "--data.limit=1", "--attack.victims=a", **SEARCH)
+    stated = summary(out)["min_epsilon"]["cameras"]["a"]
+    assert stated["solved"]["hits"] == 0 and not stated["checks"]["a large budget succeeds"]["passed"]

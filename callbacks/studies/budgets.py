@@ -8,7 +8,7 @@ from typing import Any
 
 from callbacks.studies.budget_figures import draw_curves, draw_tradeoff
 from callbacks.studies.section import Section, Verdicts
-from callbacks.studies.standing import Axis, Standing
+from callbacks.studies.standing import Axis, Standing, trusted_among
 from callbacks.tables import Table
 from camprobe.budget.guard import CHECKS
 from camprobe.budget.ranking import Comparison, compare, fewest_images, pareto_front
@@ -25,28 +25,37 @@ _TRADEOFF = (
     "It rests on point estimates, so see the pairs for which gaps are more than chance. A hollow point did not pass "
     "the guard, and is never on the front. A triangle lies beyond the search's range."
 )
+_NO_FRONT = (
+    "Up and to the right is better. No Pareto front is drawn: there are too few images, or no camera passed the guard."
+)
+_FIDELITY = " PSNR and SSIM are against the photo, or for a RAW file against its plain development, noise and all."
 _MOST_WORDED = 3  # comparisons in the report's first sentences
 
 
 def budgets(
-    top: float, scale: int, tolerance: float, quality: Mapping[str, Quality], store: RunStore, verdicts: Verdicts
+    axis: Axis, tolerance: float, quality: Mapping[str, Quality], store: RunStore, verdicts: Verdicts
 ) -> Section:
-    axis, figures = Axis(top, scale), store.folder / "figures"
+    figures = store.folder / "figures"
+    accuracy = (
+        "agreement with the model's labels" if any(own.model_labelled for own in quality.values()) else "clean accuracy"
+    )
     standings = {victim: Standing.of(store, list(own)) for victim, own in verdicts.items()}
-    trusted = {name for name, own in standings.items() if own.trusted}
+    trusted = trusted_among(standings)
     images, fewest = len(store.attacked()), fewest_images(len(standings))
     ranked = images >= fewest and len(standings) > 1
     pairs = compare({name: own.budgets for name, own in standings.items()}, trusted, tolerance) if ranked else []
     prices = {name: _price(quality[name]) for name in standings if quality}
     summary = {
         "upper_bound": True,
-        "top": top,
+        "top": axis.top,
+        "scale": axis.scale,
+        "tolerance": tolerance,
         "ranked": ranked,
         "fewest_images_to_rank": fewest,
-        "cameras": {name: _entry(own, top) | prices.get(name, {}) for name, own in standings.items()},
+        "cameras": {name: own.entry() | prices.get(name, {}) for name, own in standings.items()},
         "comparisons": list(map(asdict, pairs)),
     }
-    tables = {"budgets": _budgets(standings, prices, axis)}
+    tables = {"budgets": _budgets(standings, prices, axis, accuracy)}
     if pairs:
         tables["pairs"] = _pairs(pairs, standings)
     if all(own.checks for own in standings.values()):
@@ -55,7 +64,7 @@ def budgets(
     drawn = {figures / "success_by_budget.png": _CURVES}
     if len(prices) > 1:
         measures = {
-            "clean accuracy": {name: own["clean_accuracy"]["rate"] for name, own in prices.items()},
+            accuracy: {name: own["clean_accuracy"]["rate"] for name, own in prices.items()},
             "SSIM": {name: own["ssim"] for name, own in prices.items()},
         }
         fronts = {
@@ -65,7 +74,10 @@ def budgets(
             for measure, own in measures.items()
         }
         draw_tradeoff(figures / "tradeoff.png", standings, measures, fronts, axis)
-        summary["pareto_front"], drawn = fronts, {figures / "tradeoff.png": _TRADEOFF} | drawn
+        summary["pareto_front"], drawn = (
+            fronts,
+            {figures / "tradeoff.png": _TRADEOFF if fronts["SSIM"] else _NO_FRONT} | drawn,
+        )
     headline = {
         f"{name}/median": own.median.value for name, own in standings.items() if math.isfinite(own.median.value)
     }
@@ -75,16 +87,6 @@ def budgets(
 def _price(quality: Quality) -> dict[str, Any]:
     accuracy = Rate.of(sum(quality.correct), len(quality.correct))
     return {"clean_accuracy": asdict(accuracy), "psnr": fmean(quality.psnr), "ssim": fmean(quality.ssim)}
-
-
-def _entry(standing: Standing, top: float) -> dict[str, Any]:
-    return {
-        "median": {key: value if 0 < value < math.inf else None for key, value in asdict(standing.median).items()},
-        "solved": asdict(standing.success(top)),
-        "curve": [{"epsilon": epsilon, **asdict(rate)} for epsilon, rate in standing.curve().items()],
-        "guard": standing.guard,
-        "checks": {name: asdict(check) for name, check in standing.checks.items()},
-    }
 
 
 def _sentence(
@@ -114,25 +116,27 @@ def _sentence(
     return " ".join(parts)
 
 
-def _budgets(standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Axis) -> Table:
+def _budgets(
+    standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Axis, accuracy: str
+) -> Table:
     rows = []
     for name, own in standings.items():
         solved = own.success(axis.top)
         rows.append([name, axis.interval(own.median), f"{solved.hits} of {solved.total}", own.guard])
         if price := prices.get(name):
-            accuracy = Rate(**price["clean_accuracy"])
-            rows[-1] += [f"{accuracy} of {accuracy.total}", f"{price['psnr']:.1f}", f"{price['ssim']:.3f}"]
+            rate = Rate(**price["clean_accuracy"])
+            rows[-1] += [f"{rate} of {rate.total}", f"{price['psnr']:.1f}", f"{price['ssim']:.3f}"]
     header = [
         "camera",
         f"median, of {axis.scale}",
         "solved",
         "guard",
-        *["clean accuracy", "PSNR, dB", "SSIM"] * bool(prices),
+        *[accuracy, "PSNR, dB", "SSIM"] * bool(prices),
     ]
     caption = (
         f"{_UPPER_BOUND} An unsolved image counts as needing more than any solved one. Brackets hold 95% intervals."
     )
-    return Table("Smallest budgets", header, rows, caption)
+    return Table("Smallest budgets", header, rows, caption + _FIDELITY * bool(prices))
 
 
 def _pairs(pairs: Sequence[Comparison], standings: Mapping[str, Standing]) -> Table:
@@ -144,7 +148,7 @@ def _pairs(pairs: Sequence[Comparison], standings: Mapping[str, Standing]) -> Ta
     header = ["camera", "against", "ratio of medians", "images with the larger budget", "p", "verdict"]
     caption = (
         "A sign test on the same images, with Holm's correction. Inconclusive: the gap is beyond chance, but the "
-        "first camera did not pass the guard."
+        "first camera, or one that its attack had to spare, did not pass the guard."
     )
     return Table("Cameras in pairs", header, rows, caption)
 
@@ -155,7 +159,7 @@ def _guard(standings: Mapping[str, Standing]) -> Table:
         for name, own in standings.items()
     ]
     caption = (
-        "The number of images that fail each check, just below the budget found. More than a quarter flag a camera, "
-        "and so does one that a large budget does not fool."
+        "The number of images that fail each check, at a budget just too small for the attack. More than a "
+        "quarter flag a camera, and so does one that a large budget does not fool."
     )
     return Table("The guard against poor gradients", ["camera", *CHECKS], rows, caption)

@@ -1,8 +1,9 @@
 """Where each camera stands after a search for smallest budgets."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 from camprobe.budget.guard import Check, guard
 from camprobe.budget.ranking import Median
@@ -18,13 +19,15 @@ class Standing:
     budgets: list[float]
     median: Median
     checks: dict[str, Check]
+    camera_specific: bool
 
     @classmethod
     def of(cls, store: RunStore, verdicts: list[Verdict]) -> Self:
         rows = [verdict.victim_row for verdict in verdicts]
         budgets = [row.epsilon or math.inf for row in rows]
-        progress = [bound.progress for row in rows if (bound := store.bound(row.image, row.victim))]
-        return cls(budgets, Median.of(budgets), guard(progress) if all(progress) else {})
+        bounds = [bound for row in rows if (bound := store.bound(row.image, row.victim))]
+        progress = [bound.progress for bound in bounds]
+        return cls(budgets, Median.of(budgets), guard(progress) if all(progress) else {}, bounds[0].camera_specific)
 
     @property
     def failed(self) -> list[str]:
@@ -45,16 +48,34 @@ class Standing:
         """Return the success rate at each budget where it rises."""
         return {budget: self.success(budget) for budget in sorted(self.budgets) if math.isfinite(budget)}
 
+    def entry(self) -> dict[str, Any]:
+        """As it stands in `summary.json`."""
+        return {
+            "median": {key: value if 0 < value < math.inf else None for key, value in asdict(self.median).items()},
+            "solved": asdict(self.success(1)),
+            "curve": [{"epsilon": epsilon, **asdict(rate)} for epsilon, rate in self.curve().items()],
+            "guard": self.guard,
+            "checks": {name: asdict(check) for name, check in self.checks.items()},
+        }
+
+
+def trusted_among(standings: Mapping[str, Standing]) -> set[str]:
+    """A camera-specific attack needs every camera's gradients, so one flag then casts doubt on all."""
+    trusted = {name for name, own in standings.items() if own.trusted}
+    return set() if any(own.camera_specific and not own.trusted for own in standings.values()) else trusted
+
 
 @dataclass(frozen=True)
 class Axis:
-    """Budgets up to `top`, shown in counts out of `scale`."""
+    """Budgets from `bottom` to `top`, shown in counts out of `scale`."""
 
     top: float
     scale: int
+    bottom: float = 0.0
 
     def word(self, budget: float) -> str:
-        return f"{round(budget * self.scale, 1):g}" if math.isfinite(budget) else f"above {self.word(self.top)}"
+        side = "above " if budget > self.top + 1e-9 else "at most " * (budget <= self.bottom)
+        return f"{side}{round(self.place(budget), 1):g}"
 
     def interval(self, median: Median) -> str:
         ends = f" [{self.word(median.low)}, {self.word(median.high)}]" if median.low else ""

@@ -25,7 +25,7 @@ def anchored(
     start: Start = "zero",
     captures: int = 4,
     stillness: float = 0.5,
-    quick_steps: int = 12,
+    quick_steps: int = 24,
 ) -> Tensor:
     """Take every value from the real cameras, so that no proxy error can build up.
 

@@ -31,10 +31,6 @@ _SOFTNESS, _SOFT_STRIDE = 0.6, 2.0  # of `Softened`, and how much longer its ste
 _HELD = 2.0  # the log-odds to which a fooled victim is steered while other cameras are mended
 _DRIFTING = 1.0  # the need from which a camera that still meets its goal is steered too
 _THREADS_PER_FRAME = 4
-_HOLD = 1.0
-_SHARE = 0.0
-_GAIN = 1.0
-_SOFT_FROM = 1e-9
 
 
 @dataclass(frozen=True)
@@ -136,11 +132,7 @@ def _logits(
 ) -> list[Tensor]:
     """Return each camera's logits, victim first. A camera that is not looked at is taken to be as it was when clean."""
     picture = look(batch.victim, frames, rows)
-    with (
-        Softened(_SOFTNESS * quick * (batch.epsilon.flatten() / _SOFT_FROM).clamp(max=1) ** 0.5)
-        if not batch.protected and quick.any()
-        else nullcontext()
-    ):
+    with Softened(_SOFTNESS * quick) if not batch.protected and quick.any() else nullcontext():
         logits = [batch.victim.classify(picture).clone()]
     watched = (~quick | (read_victim(batch, batch.victim, logits[0], clearance).miss == 0)).nonzero()[:, 0]
     for camera in batch.protected:
@@ -157,20 +149,14 @@ def _triage(batch: Problem, logits: Tensor, readings: list[Reading], quick: Tens
     if protected:
         # Lowering the label's logit carries over to other cameras, and raising the target's hardly does.
         label = logits.gather(1, batch.labels[:, None])[:, 0] - logits.mean(1)
-        share = (
-            logits.detach() if batch.targets is None else logits.detach().scatter(1, batch.targets[:, None], -torch.inf)
-        )
-        label = label * share.softmax(1).gather(1, batch.labels[:, None])[:, 0] ** _SHARE
         held = (_HELD - victim.value.detach()).clamp(min=0).minimum(victim.need)
-        victim = Reading(
-            victim.value + _HOLD * quick * label, torch.where(quick & fooled, held, victim.need), victim.miss
-        )
+        victim = Reading(victim.value + quick * label, torch.where(quick & fooled, held, victim.need), victim.miss)
     else:
         victim = replace(victim, need=victim.need * torch.where(quick, _SOFT_STRIDE, 1))
     found = [(victim, ~quick | ~fooled)]
     for reading in protected:
         due = ~quick | (fooled & ((reading.miss > 0) | (reading.need.abs() > _DRIFTING)))
-        found.append((replace(reading, need=reading.need * due * torch.where(quick, _GAIN, 1)), due))
+        found.append((replace(reading, need=reading.need * due), due))
     return found
 
 

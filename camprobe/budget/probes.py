@@ -1,9 +1,10 @@
-"""Try other attacks just below the budget that the search found, and keep whichever does best.
+"""Try other attacks at a budget that is just too small for ours, and keep whichever does best.
 
 Each one's progress is the share of the way from the clean frame to a fooled victim that it makes, in logits on
 the real camera: 1 is success, and 0 is none.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,9 +21,9 @@ from camprobe.cases import Attempt, Subject
 from camprobe.frames import Frames
 
 _BELOW = 0.8  # the probes' share of the smallest budget found
-_STEPS = 8
-LARGE_BUDGET = 0.25
-_LARGE = partial(anchored, step_size=LARGE_BUDGET / 10, steps=60)
+_STEPS = 6
+_LARGE_BUDGET = 0.25
+_LARGE = partial(anchored, step_size=0.02, steps=80)
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,14 @@ class Probes:
 
         `others` are, for each other camera, the examples that were made for it.
         """
-        budgets = [max(1, int(_BELOW * each.counts)) if each.counts else self.search.top(each) for each in descents]
+        winners: list[str | None] = [None] * len(descents)
         run, attack = partial(self._run, descents, victim), partial(self.own, steps=_STEPS)
+        budgets, first = self._out_of_reach(descents, victim, attack, winners)
 
         def posed(starts: Sequence[Frames | None] | None = None, share: float = 1) -> list[Subject]:
             own = zip(descents, budgets, starts or [None] * len(descents), strict=True)
             return [each.at(max(1, int(share * counts)), start) for each, counts, start in own]
 
-        first = run(attack, posed())
         plain = [attempt.example for attempt in run(partial(substitute, attack=attack), posed())]
         warm = [replace(subject, warm=own.example.signal) for subject, own in zip(posed(), first, strict=True)]
         tried = [
@@ -60,25 +61,55 @@ class Probes:
             ("noise", run(noise, posed())),
         ]
         progress: list[dict[str, float]] = [{} for _ in descents]
-        winners: list[str | None] = [None] * len(descents)
+        improved = set()
         for name, attempts in tried:
             for row, share in enumerate(self._progress(descents, attempts, victim)):
-                each = descents[row]
                 progress[row][name] = max(share, progress[row].get(name, share))
-                smaller = each.counts is None or self.search.bottom(each) <= budgets[row] < each.counts
-                if share == 1 and smaller and self.search.offer([each], [attempts[row]], victim)[0]:
+                if share == 1 and self._improves(descents[row], attempts[row], victim):
                     winners[row] = name
-        self.search.descend([each for each, winner in zip(descents, winners, strict=True) if winner], victim)
-        for each, own in zip(descents, progress, strict=True):
-            own["large_budget"] = self._at_large(each, victim) if each.counts is None else 1.0
+                    improved.add(row)
+        self.search.descend([descents[row] for row in sorted(improved)], victim)
+        for each, counts, own in zip(descents, budgets, progress, strict=True):
+            own["large_budget"] = float(each.counts is not None or self._succeeds_at_large(each, victim))
+            if counts == 1:
+                own["less_budget"] = 0.0  # Less than one count is no change.
         return list(zip(winners, progress, strict=True))
 
-    def _at_large(self, descent: Descent, victim: str) -> float:
-        large = descent.at(max(int(LARGE_BUDGET * descent.span), self.search.top(descent)))
-        return self._progress([descent], self._run([descent], victim, _LARGE, [large]), victim)[0]
+    def _out_of_reach(
+        self, descents: Sequence[Descent], victim: str, attack: Attack, winners: list[str | None]
+    ) -> tuple[list[int], list[Attempt]]:
+        """Return budgets at which `attack` falls short, with its attempts. Where it succeeds, no check could fail."""
+        budgets = [max(1, int(_BELOW * each.counts)) if each.counts else self.search.top(each) for each in descents]
+        latest: dict[int, Attempt] = {}
+        rows = list(range(len(descents)))
+        while rows:
+            own = [descents[row] for row in rows]
+            attempts = self._run(own, victim, attack, [descents[row].at(budgets[row]) for row in rows])
+            latest |= dict(zip(rows, attempts, strict=True))
+            rows = [row for row, share in zip(rows, self._progress(own, attempts, victim), strict=True) if share == 1]
+            better = [row for row in rows if self._improves(descents[row], latest[row], victim)]
+            self.search.descend([descents[row] for row in better], victim)
+            rows = [row for row in rows if budgets[row] > 1]
+            for row in better:
+                winners[row] = "attack"
+            for row in rows:
+                budgets[row] = max(1, int(_BELOW * min(descents[row].counts or math.inf, _BELOW * budgets[row])))
+        return budgets, list(latest.values())
+
+    def _improves(self, descent: Descent, attempt: Attempt, victim: str) -> bool:
+        size = max(descent.moved(attempt.example), self.search.bottom(descent))
+        return size < (descent.counts or math.inf) and self.search.offer([descent], [attempt], victim)[0]
+
+    def _succeeds_at_large(self, descent: Descent, victim: str) -> bool:
+        """At the run's own goal, so a camera-specific search must still spare the others."""
+        large = descent.at(max(int(_LARGE_BUDGET * descent.span), self.search.top(descent)))
+        attacker = self.search.attacker
+        attempts = attacker.with_attack(_LARGE, attacker.camera_specific)([large], victim)
+        descent.cost += attempts[0].cost
+        return self.search.confirmed([large], attempts, victim)[0]
 
     def _run(self, descents: Sequence[Descent], victim: str, attack: Attack, posed: list[Subject]) -> list[Attempt]:
-        attempts = self.search.attacker.alone_with(attack)(posed, victim)
+        attempts = self.search.attacker.with_attack(attack, camera_specific=False)(posed, victim)
         for each, attempt in zip(descents, attempts, strict=True):
             each.cost += attempt.cost
         return attempts

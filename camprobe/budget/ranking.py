@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import median
+from statistics import median, median_low
 from typing import Literal, Self
 
 from scipy.stats import binom
@@ -28,7 +28,8 @@ class Median:
     def of(cls, budgets: Sequence[float]) -> Self:
         ordered = [0.0, *sorted(budgets), math.inf]
         outside = int(binom.ppf(_LEVEL / 2, len(budgets), 0.5))
-        return cls(median(budgets), ordered[outside], ordered[-1 - outside])
+        middle = median(budgets) if math.isfinite(median(budgets)) else median_low(budgets)
+        return cls(middle, ordered[outside], ordered[-1 - outside])
 
 
 @dataclass(frozen=True)

@@ -95,15 +95,17 @@ class Search:
 
     def offer(self, descents: Sequence[Descent], attempts: Sequence[Attempt], victim: str) -> list[bool]:
         """Keep each attempt, made within a smaller budget than the one known, that the judge confirms."""
-        attacker, specific = self.attacker, self.attacker.camera_specific
-        cameras = [camera for camera in attacker.cameras if specific or camera.name == victim]
-        verdicts = judge(cameras, [each.subject for each in descents], attempts, victim, attacker.epsilon)
-        outcomes = [verdict.meets(specific) for verdict in verdicts]
+        outcomes = self.confirmed([each.subject for each in descents], attempts, victim)
         for each, attempt, met in zip(descents, attempts, outcomes, strict=True):
             if met:
                 each.example, each.status = attempt.example, attempt.status
                 each.counts = max(each.moved(attempt.example), self.bottom(each))
         return outcomes
+
+    def confirmed(self, subjects: Sequence[Subject], attempts: Sequence[Attempt], victim: str) -> list[bool]:
+        attacker, specific = self.attacker, self.attacker.camera_specific
+        cameras = [camera for camera in attacker.cameras if specific or camera.name == victim]
+        return [verdict.meets(specific) for verdict in judge(cameras, subjects, attempts, victim, attacker.epsilon)]
 
     def _next(self, descent: Descent, ratio: float) -> int:
         assert descent.counts

@@ -13,3 +13,7 @@ hardening:
 attack:
   camera_specific: false
   goal: misclassify
+  steps: 6
+min_epsilon:
+  tolerance: 0.13
+  queries: 20

@@ -1,5 +1,5 @@
 # What each setting of an ISP buys in robustness, and costs in clean accuracy and image quality.
-# The sensor is noisy, so that denoising has something to gain. Ranking these takes 11 photos or more: add --data.root.
+# The sensor is noisy, so that denoising has something to gain. Ranking these takes 10 photos or more: add --data.root.
 extends: min_epsilon.yaml
 data:
   limit: 12
@@ -11,8 +11,8 @@ isps:
 tradeoff:
   grid:  # each setting in turn; `combine: true` tries every combination
     denoise: [0, 15]
-    sharpen: [0, 1.5]
-    tone: [0.7, 1.4]
+    sharpen: [1.5]
+    tone: [1.4]
     jpeg_quality: [50]
 classifier:
   model: resnet18.tv_in1k
@@ -21,3 +21,7 @@ proxy:
 attack:
   camera_specific: false
   goal: misclassify
+  steps: 6
+min_epsilon:
+  tolerance: 0.13
+  queries: 20
