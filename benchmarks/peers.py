@@ -5,12 +5,13 @@ Every side gets our demosaicing, and is timed by our `Attacker` and scored by ou
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import timm
+import torch
 from torch import Tensor, nn
 
 from benchmarks.libraries import PEERS, Settings
@@ -31,8 +32,7 @@ from datamodules.scenes import find_scenes
 
 _TUNED = Path(__file__).with_name("tuned.json")
 _BUDGETS = (2000, 500)  # counts of 65535
-_STEP_SIZES, _MOMENTA, _MOST_STEPS = (125, 75, 200, 300, 45, 500), (0.5, 0.0, 1.0), 24
-_TUNING_PHOTOS, _WANTED = 100, 0.99
+_STEP_SIZES, _MOMENTA, _MOST_STEPS = (200, 300, 125, 450), (0.5, 0.0, 1.0), 16
 _BATCHES_PER_ROUND = 2
 
 
@@ -67,27 +67,45 @@ def _stage(setup: Setup, folder: Path, count: int) -> tuple[list[Camera], list[S
     return cameras, list(select(find_scenes(folder).scenes, cameras, Sensor(), limit=count))
 
 
+def _fewest_steps(attacker: Attacker, subjects: list[Subject], settings: Settings) -> int | None:
+    """Return after how many of `settings.steps` all subjects but one in a hundred, or but one, give their targets."""
+    failures, allowed = torch.zeros(settings.steps + 1), max(1, len(subjects) // 100)
+
+    def watched(problem: Problem) -> Tensor:
+        wrong: list[Tensor] = []
+        with problem.victim.classifier.register_forward_hook(
+            lambda _, rgb, logits: wrong.append((logits.argmax(1) != problem.targets).sum().cpu())
+        ):
+            signal = _peer(problem, "torchattacks", replace(settings, steps=settings.steps + 1))
+        failures.add_(torch.stack(wrong))
+        return signal
+
+    attacker.attack = watched
+    for first in range(0, len(subjects), attacker.batch_size):
+        attacker(subjects[first : first + attacker.batch_size], "demosaic")
+        if failures.min() > allowed:
+            return None
+    return int((failures <= allowed).nonzero()[0])
+
+
 def tune(setup: Setup) -> Iterator[Table]:
-    """Find each peer's fewest steps that succeed on 99% of the training photos, and keep them in `tuned.json`."""
-    cameras, subjects = _stage(setup, setup.training, _TUNING_PHOTOS)
-    attacker, tuned, rows = Attacker(cameras, anchored, 1), json.loads(_TUNED.read_text()), []
-    for counts, name in product(_BUDGETS, PEERS):
-        attacker.epsilon, best = counts / 65535, None
-        for size, momentum in product(_STEP_SIZES, _MOMENTA):
-            # A setting is of interest only while it beats the best one so far.
-            for steps in range(best.steps - 1 if best else _MOST_STEPS, 0, -1):
-                settings = Settings(steps, size / 65535, momentum)
-                attacker.attack = partial(_peer, name=name, settings=settings)
-                if _lap(attacker, subjects).successes < _WANTED * len(subjects):
-                    break
-                best = settings
+    """Find the peers' best settings, and keep them in `tuned.json`. All three make the same update."""
+    cameras, subjects = _stage(setup, setup.training, _BATCHES_PER_ROUND * setup.batch_size * setup.rounds)
+    tuned, rows = json.loads(_TUNED.read_text()), []
+    for counts in _BUDGETS:
+        attacker = Attacker(cameras, anchored, counts / 65535, batch_size=setup.batch_size)
+        best: Settings | None = None
+        for momentum, size in product(_MOMENTA, _STEP_SIZES):
+            settings = Settings(best.steps - 1 if best else _MOST_STEPS, size / 65535, momentum)
+            if steps := _fewest_steps(attacker, subjects, settings):
+                best = replace(settings, steps=steps)
         if best is None:
-            raise SystemExit(f"{name} does not reach {_WANTED:.0%} in {_MOST_STEPS} steps at {counts}/65535.")
-        tuned.setdefault(setup.model, {}).setdefault(str(counts), {})[name] = asdict(best)
-        rows.append([name, str(counts), str(best.steps), f"{best.step_size * 65535:.0f}", str(best.momentum)])
+            raise SystemExit(f"No setting succeeds in {_MOST_STEPS} steps at {counts}/65535.")
+        tuned.setdefault(setup.model, {})[str(counts)] = asdict(best)
+        rows.append([str(counts), str(best.steps), f"{best.step_size * 65535:.0f}", str(best.momentum)])
     _TUNED.write_text(json.dumps(tuned, indent=2) + "\n")
-    caption = f"The fewest steps that succeed on {_WANTED:.0%} of {len(subjects)} training photos."
-    yield Table("Tuned peers", ["peer", "budget", "steps", "step size", "momentum"], rows, caption)
+    caption = f"The fewest steps that succeed on nearly all of {len(subjects)} training photos."
+    yield Table("Tuned peers", ["budget", "steps", "step size", "momentum"], rows, caption)
 
 
 def measure(setup: Setup) -> Iterator[Table]:
@@ -100,7 +118,7 @@ def measure(setup: Setup) -> Iterator[Table]:
     for counts in _BUDGETS:
         attacks: dict[str, Attack] = {"camprobe": anchored}
         for (kind, network), name in product((("stock", stock), ("our", None)), PEERS):
-            settings = Settings(**tuned[str(counts)][name])
+            settings = Settings(**tuned[str(counts)])
             attacks[f"{name}, {kind} model"] = partial(_peer, name=name, settings=settings, stock=network)
         attacker = Attacker(cameras, anchored, counts / 65535, batch_size=count)
 

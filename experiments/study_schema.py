@@ -25,15 +25,15 @@ class MinEpsilon(Section):
 
 class Hardening(Section):
     trainings: Annotated[list[Literal["plain", "rgb", "isp"]], _one_means_a_list, Field(min_length=1)] = ["isp"]
-    epsilon: Fraction = 60 / 65535
-    rgb_epsilon: Fraction = 0.5 / 255
+    epsilon: Fraction = 80 / 65535
+    rgb_epsilon: Fraction = 1 / 255
     attack_steps: Count = 1
     images: Annotated[Count, Field(ge=2)] = 10_000
     steps: Count = 1000
     batch_size: Count = 16
-    learning_rate: Positive = 3e-5
+    learning_rate: Positive = 5e-5
     distillation: Annotated[float, Field(ge=0, le=1)] = 1.0
-    temperature: Positive = 2.0
+    temperature: Positive = 3.0
     unless_checkpoint: bool = False
 
 

@@ -44,11 +44,11 @@ class HardeningModule(LightningModule):
         cameras: Sequence[Camera],
         training: Training = "isp",
         *,
-        epsilon: float = 60 / 65535,
+        epsilon: float = 80 / 65535,
         attack_steps: int = 1,
-        learning_rate: float = 3e-5,
+        learning_rate: float = 5e-5,
         distillation: float = 1.0,
-        temperature: float = 2.0,
+        temperature: float = 3.0,
     ) -> None:
         super().__init__()
         self.classifier = copy.deepcopy(classifier).requires_grad_().to(memory_format=torch.channels_last)

@@ -89,7 +89,8 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
         gradients, needs = [], []
         for camera, (reading, due) in zip(cameras, _triage(batch, logits[0], readings, quick), strict=True):
             is_victim, own = camera is problem.victim, latest[camera][rows]
-            if (due := due & going).any():
+            # A warm start may fool the victim at once, which then needs a first gradient to be held.
+            if (due := (due | (is_victim & (taken[rows] == 1))) & going).any():
                 keep = bool(reading.also)
                 fresh = input_gradient(reading.value.sum(), point, camera, must_move=is_victim, keep_graph=keep)
                 own = latest[camera][rows] = torch.where(due.view(-1, 1, 1, 1), fresh, own)

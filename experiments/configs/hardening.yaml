@@ -10,6 +10,7 @@ classifier:
 hardening:
   trainings: [plain, rgb, isp]
   steps: 40
+  batch_size: 8
 attack:
   camera_specific: false
   goal: misclassify
