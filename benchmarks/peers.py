@@ -32,7 +32,7 @@ from datamodules.scenes import find_scenes
 
 _TUNED = Path(__file__).with_name("tuned.json")
 _BUDGETS = (2000, 500)  # counts of 65535
-_STEP_SIZES, _MOMENTA, _MOST_STEPS = (200, 300, 125, 450), (0.5, 0.0, 1.0), 16
+_STEP_SIZES, _MOMENTA, _MOST_STEPS = (200, 300, 125, 450), (0.5, 0.0, 1.0), 10
 _BATCHES_PER_ROUND = 2
 
 
@@ -68,8 +68,8 @@ def _stage(setup: Setup, folder: Path, count: int) -> tuple[list[Camera], list[S
 
 
 def _fewest_steps(attacker: Attacker, subjects: list[Subject], settings: Settings) -> int | None:
-    """Return after how many of `settings.steps` all subjects but one in a hundred, or but one, give their targets."""
-    failures, allowed = torch.zeros(settings.steps + 1), max(1, len(subjects) // 100)
+    """Return after how many of `settings.steps` 99% of the subjects give their targets."""
+    failures, allowed = torch.zeros(settings.steps + 1), len(subjects) // 100
 
     def watched(problem: Problem) -> Tensor:
         wrong: list[Tensor] = []
@@ -104,7 +104,7 @@ def tune(setup: Setup) -> Iterator[Table]:
         tuned.setdefault(setup.model, {})[str(counts)] = asdict(best)
         rows.append([str(counts), str(best.steps), f"{best.step_size * 65535:.0f}", str(best.momentum)])
     _TUNED.write_text(json.dumps(tuned, indent=2) + "\n")
-    caption = f"The fewest steps that succeed on nearly all of {len(subjects)} training photos."
+    caption = f"The fewest steps that succeed on 99% of {len(subjects)} training photos."
     yield Table("Tuned peers", ["budget", "steps", "step size", "momentum"], rows, caption)
 
 
