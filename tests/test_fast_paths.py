@@ -7,7 +7,7 @@ import pytest
 import timm
 import torch
 import torch.nn.functional as F
-from helpers import small_cameras, small_subjects
+from helpers import ISPS, small_cameras, small_subjects
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -16,9 +16,12 @@ from callbacks.figure5 import shown_pictures
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.softening import Softened
 from camprobe.attempts import Attacker
-from camprobe.classifier import Classifier
+from camprobe.camera import Camera
+from camprobe.classifier import Classifier, load_classifier
 from camprobe.judge import judge
+from camprobe.raw.sensor import Sensor
 from camprobe.winograd import use_winograd
+from datamodules.builtin import builtin_scenes
 
 
 def value_and_gradient(function, maps):
@@ -63,9 +66,11 @@ def test_softening_keeps_the_values_and_gives_the_slope_of_softplus(inplace):
     torch.testing.assert_close(slope, torch.stack([exact[0], smooth[1]]))
 
 
+@pytest.mark.slow
 def test_quick_steps_succeed_as_often_with_fewer_passes():
-    cameras, found = small_cameras(["libraw", "bilateral"]), []
-    subjects = small_subjects(cameras, 8)
+    classifier, found = load_classifier("resnet18.a1_in1k"), []
+    cameras = [Camera(name, ISPS[name], classifier) for name in ("libraw", "bilateral", "demosaic")]
+    subjects = small_subjects(cameras, 3, Sensor(), builtin_scenes().scenes)
     for own in (anchored, partial(anchored, quick_steps=0)):
         attempts = Attacker(cameras, own, 0.1)(subjects, "libraw")
         hits = sum(each.targeted_success for each in judge(cameras, subjects, attempts, "libraw", 0.1))

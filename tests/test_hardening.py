@@ -59,6 +59,7 @@ def test_the_trainings_cost_the_same_arithmetic(classifier, training_photos, att
     assert arithmetic("plain") == pytest.approx(arithmetic("rgb"), rel=0.1)
 
 
+@pytest.mark.slow
 def test_hardening_raises_the_smallest_budget_and_leaves_a_checkpoint(run, out, arguments, tmp_path):
     own = "--isps={demosaic: {type: demosaic}}", "--min_epsilon={guard: false, tolerance: 0.1}", "--attack.steps=6"
     recipe = "--hardening={trainings: [plain, isp], steps: 60, batch_size: 8, epsilon: 0.02, learning_rate: 0.002}"

@@ -7,17 +7,18 @@ import timm
 import torch
 from helpers import ROOT, TWO_KNOWN, cases, rows, snapshot, summary
 
-from experiments.config import SHIPPED, load_config
+from experiments.config import SHIPPED
 from experiments.run import main
 
 CONFIGS = sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.rglob("*.yaml") if "zoom" not in path.name)
+SEARCHES = ("min_epsilon.yaml", "tradeoff.yaml", "hardening.yaml")
 
 
 @pytest.mark.parametrize("config", [*CONFIGS, str(ROOT / "examples" / "own_isps.yaml")])
 def test_every_shipped_config_runs_and_verifies(tiny, out, config):
     overrides = [word for word in tiny if "sensor_size" not in config or "sensor.size" not in word]
     overrides += ["--hardening.steps=2", "--hardening.batch_size=2"] * (config == "hardening.yaml")
-    overrides += ["--min_epsilon={queries: 2, tolerance: 0.6}"] * bool(load_config(config).min_epsilon)
+    overrides += ["--min_epsilon={guard: false, low: 0.02}"] * (config in SEARCHES)
     assert main(["--config", config, *overrides, f"--output_dir={out}", "--data.limit=1"]) == 0
     for own in summary(out).get("variants", {"": summary(out)}).values():
         assert own["images"]["attacked"] == 1 and own["success_rate"]["total"] == len(own["victims"]) * own.get(

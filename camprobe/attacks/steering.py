@@ -103,7 +103,8 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
                 steepness, directions = slopes(point.detach(), own)
                 gradients += directions.unbind(1)
                 needs += (-settings.stillness * steepness).unbind(1)
-        stride = torch.where(quick & (not problem.protected), _SOFT_STRIDE, 1) * _DECAY ** (taken[rows] - 1)
+        age = taken[rows] - 1 - settings.quick_steps * ~quick  # Full steps begin as long as the first quick one.
+        stride = torch.where(quick & (not problem.protected), _SOFT_STRIDE, 1) * _DECAY**age
         with torch.autocast(signal.device.type, enabled=False):
             signal[rows], velocity[rows] = step(
                 batch,
