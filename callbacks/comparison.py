@@ -64,8 +64,7 @@ def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[s
     for run in (baseline, name):
         store, summary = runs[run]
         budgets[run] = [store.verdict(image, victim).victim_row.epsilon or math.inf for image in images]
-        guards = {camera: own["guard"] for camera, own in summary["min_epsilon"]["cameras"].items()}
-        if {guards[camera] for camera in (guards if summary["camera_specific"] else [victim])} == {"passed"}:
+        if summary["min_epsilon"]["cameras"][victim]["trusted"]:
             trusted.add(run)
     # Beyond the lower of two tops, nothing can be compared.
     top = min(runs[run][1]["min_epsilon"]["top"] for run in budgets)

@@ -12,7 +12,7 @@ def momentum_pgd(problem, steps=20, step_size=200 / 65535, decay=0.9):
         for _ in range(steps):
             signal.requires_grad_()
             logits = victim.classify(victim.surrogate(batch.frames.with_signal(signal)))
-            (gradient,) = torch.autograd.grad(F.cross_entropy(logits, batch.targets, reduction="sum"), signal)
+            (gradient,) = torch.autograd.grad(-batch.odds(logits).sum(), signal)
             velocity = decay * velocity + F.normalize(gradient.flatten(1), p=1).view_as(signal)
             signal = batch.project(signal.detach() - step_size * velocity.sign())
         results.append(signal)

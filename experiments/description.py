@@ -113,6 +113,9 @@ def _caption(plan: Plan, selection: Selection) -> str:
     method = _METHODS.get(attack.method, f"the user's {_method_name(plan)}")
     if attack.method in PAPER_METHODS and not attack.camera_specific:
         method = "the paper's Eq. 3, with no ISP query"
+    if config.min_epsilon:
+        method = method.replace(", with no ISP query", "") + ", in a search that the real cameras steer"
+        method += "; the guard's attacks count too" * config.min_epsilon.guard
     black_boxes = any(not isinstance(isp, DifferentiableIsp) for isp in plan.pipelines.values())
     weights = f" ({name})" if (name := _checkpoint_name(plan)) else ""
     departures = _departures(plan)

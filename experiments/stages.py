@@ -1,4 +1,4 @@
-"""An ISP or optics attack from end to end: proxies, classifiers, selection, local proxies, attack, judge, report."""
+"""An ISP or optics run from end to end: training, selection, local proxies, studies, attack, judge, report."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -70,7 +70,6 @@ def _as_text(value: object) -> object:
 
 
 lower_case = BeforeValidator(lambda value: "none" if value is None else str(value).lower())
-upper_case = BeforeValidator(lambda value: str(value).upper())
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0)]

@@ -88,9 +88,7 @@ def test_rows_medians_and_curves_agree_and_unsolved_images_stay_in(run, out):
     stated = summary(out)["min_epsilon"]
     for name, entry in stated["cameras"].items():
         budgets = [float(row["epsilon"] or "inf") for row in own if row["victim"] == name]
-        assert (entry["median"]["value"] or math.inf) == (
-            median(budgets) if sorted(budgets)[2] < 1 else sorted(budgets)[1]
-        )
+        assert (entry["median"]["value"] or math.inf) == sorted(budgets)[1]
         for point in entry["curve"]:
             assert (point["hits"], point["total"]) == (sum(each <= point["epsilon"] for each in budgets), 4)
     page = (out / "report.html").read_text()
@@ -146,6 +144,11 @@ def test_the_gradient_free_search_needs_no_gradient_and_beats_noise():
         assert all(each.status == "ok" and not each.cost.backward_passes for each in attempts)
         odds[attack] = sum(each.victim_row.confidence for each in judge(cameras, subjects, attempts, "libraw", 0.01))
     assert odds[squares] < odds[noise]
+
+
+@given(st.lists(st.sampled_from([1.0, 2.0, 9.0, math.inf]), min_size=1, max_size=6))
+def test_a_median_never_falls_when_an_image_gets_harder(budgets):
+    assert Median.of([math.inf, *budgets[1:]]).value >= Median.of(budgets).value
 
 
 @given(st.integers(1, 200))
@@ -214,6 +217,7 @@ def test_a_trade_off_varies_the_users_own_option(run, out, photos):
         ("tradeoff", [f"--isps={{a: {{type: python, function: '{ISPS}:plain'}}}}"], "does not take.*denoise"),
         ("tradeoff", ["--isps={a: {type: command, argv: [x, '{input}', '{output}']}}"], "no such option"),
         ("hardening", ["--sensor.bit_depth=8"], "hardening.epsilon: .* below one count"),
+        ("min_epsilon", ["--attack.options.momentum=0.9"], "attack.options.*attack.anchored"),
         ("zoom", ["--attack.goal=misclassify"], "attack.goal"),
         ("hardening", ["--classifier.finetune=shared"], "classifier.finetune"),
         ("amplification", ["--attack.epsilon=100/65535"], "below one level"),
@@ -227,7 +231,7 @@ def test_bad_studies_are_refused_by_name(refusal, out, config, words, named):
 def test_variants_compare_their_budgets_with_any_wrong_class_as_the_goal(run, out):
     own = "--isps={libraw: {type: libraw}}", "--min_epsilon={guard: false, tolerance: 0.5}", "--attack.goal=misclassify"
     run(*own, *ALONE[:2], ALONE[3], "--variants={a: {proxy.width: 4}, b: {seed: 0}}", **SEARCH)
-    middle = median(float(row["epsilon"]) for row in rows(out / "a"))
+    middle = min(float(row["epsilon"]) for row in rows(out / "a"))
     assert f"{middle * 65535:g} of 65535" in (out / "tables" / "comparison.md").read_text()
 
 

@@ -18,7 +18,7 @@ from camprobe.errors import InputError
 from camprobe.raw.sensor import Sensor
 from camprobe.zoom.activation import activation_maps
 from camprobe.zoom.attack import ZoomAttacker, ZoomSubject
-from camprobe.zoom.axis import factor_of, pixels_of
+from camprobe.zoom.axis import factor_of
 from camprobe.zoom.lenses import DigitalZoom, FieldOfView
 from camprobe.zoom.paper import grid
 from camprobe.zoom.search import search
@@ -57,7 +57,7 @@ def test_the_default_settings_are_the_papers():
 
 @given(st.integers(10, 54), st.integers(1, 20))
 def test_a_factor_survives_the_way_through_pixels(tenths, rho):
-    assert factor_of(pixels_of(tenths / 10, rho), rho) == tenths / 10
+    assert factor_of(round(rho * (tenths - 10)), rho) == tenths / 10
 
 
 @pytest.mark.parametrize(("crop", "deepest"), [("per_side", 15), ("total", 31)])

@@ -14,6 +14,7 @@ from callbacks.plotting import drawing, mosaic_picture, panel, short
 from callbacks.results import write_results
 from callbacks.studies.section import Section, Verdicts
 from callbacks.tables import Table
+from camprobe.attacks.problem import budget_counts
 from camprobe.camera import Camera
 from camprobe.cases import Row, Verdict
 from camprobe.rates import Rate
@@ -75,7 +76,7 @@ def amplification(cameras: Sequence[Camera], epsilon: float, store: RunStore, ve
             "The same nominal budget, with and without the camera",
             ["camera", "success in RGB", "through the camera", "difference in points"],
             rates,
-            f"In RGB, the same method changes the clean 8-bit picture by up to {int(255 * epsilon + 1e-6)}/255.",
+            f"In RGB, the same method changes the clean 8-bit picture by up to {budget_counts(epsilon, 255)}/255.",
         ),
         "amplification": Table(
             "Size of the change",

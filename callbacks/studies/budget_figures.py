@@ -30,6 +30,7 @@ def draw_curves(path: Path, standings: Mapping[str, Standing], axis: Axis) -> No
 def draw_tradeoff(
     path: Path,
     standings: Mapping[str, Standing],
+    trusted: set[str],
     measures: Mapping[str, Mapping[str, float]],
     fronts: Mapping[str, Sequence[str]],
     axis: Axis,
@@ -43,7 +44,7 @@ def draw_tradeoff(
                 colour, place = f"C{number}", (axis.place(own.median.value), values[name])
                 if own.median.low:
                     axes.hlines(place[1], axis.place(own.median.low), axis.place(own.median.high), colour, alpha=0.35)
-                shape, fill = "o" if math.isfinite(own.median.value) else ">", colour if own.trusted else "white"
+                shape, fill = "o" if math.isfinite(own.median.value) else ">", colour if name in trusted else "white"
                 marks += axes.plot(*place, shape, color=colour, markerfacecolor=fill, markersize=8)
                 axes.annotate(str(number + 1), place, (5, 5), textcoords="offset points")
             _budget_axis(axes, f"median smallest budget, out of {axis.scale}, with its 95% interval")

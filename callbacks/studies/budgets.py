@@ -52,7 +52,9 @@ def budgets(
         "tolerance": tolerance,
         "ranked": ranked,
         "fewest_images_to_rank": fewest,
-        "cameras": {name: own.entry() | prices.get(name, {}) for name, own in standings.items()},
+        "cameras": {
+            name: own.entry() | {"trusted": name in trusted} | prices.get(name, {}) for name, own in standings.items()
+        },
         "comparisons": list(map(asdict, pairs)),
     }
     tables = {"budgets": _budgets(standings, prices, axis, accuracy)}
@@ -73,7 +75,7 @@ def budgets(
             )
             for measure, own in measures.items()
         }
-        draw_tradeoff(figures / "tradeoff.png", standings, measures, fronts, axis)
+        draw_tradeoff(figures / "tradeoff.png", standings, trusted, measures, fronts, axis)
         summary["pareto_front"], drawn = (
             fronts,
             {figures / "tradeoff.png": _TRADEOFF if fronts["SSIM"] else _NO_FRONT} | drawn,

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from camprobe.attacks.goals import EXACT, Clearance
+from camprobe.attacks.gradients import logits_of
 from camprobe.attacks.offset import steer_from
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.steering import Steering, distance_to_goals
@@ -69,7 +70,7 @@ def _propose(problem: Problem, later: bool, settings: Steering) -> None:
 def _look(problem: Problem, most: int) -> None:
     (memory,), cameras = problem.memory, (problem.victim, *problem.protected)
     seen = observe(cameras, problem.frames.with_signal(memory["proposal"]), problem.seeds.tolist())
-    logits = [(own.probabilities[0] + 1e-30).log().to(problem.labels.device) for own in seen.values()]
+    logits = [logits_of(own.probabilities[0]).to(problem.labels.device) for own in seen.values()]
     miss = distance_to_goals(problem, logits, lambda camera: EXACT)[0].cpu()
     memory |= {f"picture {name}": own.pictures[0] for name, own in seen.items()}
     memory |= {"anchor": memory.pop("proposal"), "looks": memory.get("looks", torch.tensor(0)) + 1}

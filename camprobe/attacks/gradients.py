@@ -7,6 +7,10 @@ from camprobe.camera import Camera
 from camprobe.errors import InputError
 
 
+def logits_of(probabilities: Tensor) -> Tensor:
+    return (probabilities + 1e-37).log()
+
+
 def _split(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
     return logits.gather(1, classes[:, None])[:, 0], logits.scatter(1, classes[:, None], -torch.inf)
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
-from camprobe.attacks.gradients import input_gradient
+from camprobe.attacks.gradients import input_gradient, logits_of
 from camprobe.attacks.problem import Problem, Start
 from camprobe.attacks.softening import Softened
 from camprobe.attacks.step import step
@@ -88,19 +88,19 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
 
         gradients, needs = [], []
         for camera, (reading, due) in zip(cameras, _triage(batch, logits[0], readings, quick), strict=True):
-            is_victim, own = camera is problem.victim, latest[camera][rows]
+            is_victim, gradient = camera is problem.victim, latest[camera][rows]
             # A warm start may fool the victim at once, which then needs a first gradient to be held.
             if (due := (due | (is_victim & (taken[rows] == 1))) & going).any():
                 keep = bool(reading.also)
                 fresh = input_gradient(reading.value.sum(), point, camera, must_move=is_victim, keep_graph=keep)
-                own = latest[camera][rows] = torch.where(due.view(-1, 1, 1, 1), fresh, own)
-            gradients.append(own)
+                gradient = latest[camera][rows] = torch.where(due.view(-1, 1, 1, 1), fresh, gradient)
+            gradients.append(gradient)
             needs.append(reading.need)
             if reading.also:
                 gradients.append(input_gradient(reading.also[0].sum(), point, camera, must_move=False))
                 needs.append(reading.also[1])
             if settings.stillness and not is_victim:
-                steepness, directions = slopes(point.detach(), own)
+                steepness, directions = slopes(point.detach(), gradient)
                 gradients += directions.unbind(1)
                 needs += (-settings.stillness * steepness).unbind(1)
         age = taken[rows] - 1 - settings.quick_steps * ~quick  # Full steps begin as long as the first quick one.
@@ -138,7 +138,7 @@ def _logits(
         logits = [batch.victim.classify(picture).clone()]
     watched = (~quick | (read_victim(batch, batch.victim, logits[0], clearance).miss == 0)).nonzero()[:, 0]
     for camera in batch.protected:
-        logits.append((batch.clean[camera.name] + 1e-30).log())
+        logits.append(logits_of(batch.clean[camera.name]))
         if len(watched):
             logits[-1][watched] = camera.classify(look(camera, frames[watched], rows[watched]))
     return logits

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.blind import noise, squares, substitute
+from camprobe.attacks.gradients import logits_of
 from camprobe.attacks.problem import Attack, Problem
 from camprobe.attempts import pose
 from camprobe.budget.search import Descent, Search
@@ -28,10 +29,10 @@ _LARGE = partial(anchored, step_size=0.02, steps=80)
 
 @dataclass(frozen=True)
 class Probes:
-    """`own` is the anchored attack with the run's settings, but for its steps."""
+    """`anchored` is the anchored attack with the run's settings, but for its steps."""
 
     search: Search
-    own: Callable[..., Tensor] = anchored
+    anchored: Callable[..., Tensor] = anchored
     queries: int = 50
 
     def __call__(
@@ -42,19 +43,19 @@ class Probes:
         `others` are, for each other camera, the examples that were made for it.
         """
         winners: list[str | None] = [None] * len(descents)
-        run, attack = partial(self._run, descents, victim), partial(self.own, steps=_STEPS)
+        run, attack = partial(self._run, descents, victim), partial(self.anchored, steps=_STEPS)
         budgets, first = self._out_of_reach(descents, victim, attack, winners)
 
         def posed(starts: Sequence[Frames | None] | None = None, share: float = 1) -> list[Subject]:
-            own = zip(descents, budgets, starts or [None] * len(descents), strict=True)
-            return [each.at(max(1, int(share * counts)), start) for each, counts, start in own]
+            cases = zip(descents, budgets, starts or [None] * len(descents), strict=True)
+            return [each.at(max(1, int(share * counts)), start) for each, counts, start in cases]
 
         plain = [attempt.example for attempt in run(partial(substitute, attack=attack), posed())]
-        warm = [replace(subject, warm=own.example.signal) for subject, own in zip(posed(), first, strict=True)]
+        warm = [replace(subject, warm=tried.example.signal) for subject, tried in zip(posed(), first, strict=True)]
         tried = [
             ("attack", first),
-            ("more_steps", run(partial(self.own, steps=2 * _STEPS, quick_steps=0), warm)),
-            ("one_step", run(partial(self.own, steps=1), posed())),
+            ("more_steps", run(partial(self.anchored, steps=2 * _STEPS, quick_steps=0), warm)),
+            ("one_step", run(partial(self.anchored, steps=1), posed())),
             ("less_budget", run(attack, posed(share=0.25))),
             *(("transfer", run(_as_started, posed(examples))) for examples in (plain, *others)),
             ("gradient_free", run(partial(squares, queries=self.queries), posed())),
@@ -69,10 +70,10 @@ class Probes:
                     winners[row] = name
                     improved.add(row)
         self.search.descend([descents[row] for row in sorted(improved)], victim)
-        for each, counts, own in zip(descents, budgets, progress, strict=True):
-            own["large_budget"] = float(each.counts is not None or self._succeeds_at_large(each, victim))
+        for each, counts, shares in zip(descents, budgets, progress, strict=True):
+            shares["large_budget"] = float(each.counts is not None or self._succeeds_at_large(each, victim))
             if counts == 1:
-                own["less_budget"] = 0.0  # Less than one count is no change.
+                shares["less_budget"] = 0.0  # Less than one count is no change.
         return list(zip(winners, progress, strict=True))
 
     def _out_of_reach(
@@ -83,10 +84,10 @@ class Probes:
         latest: dict[int, Attempt] = {}
         rows = list(range(len(descents)))
         while rows:
-            own = [descents[row] for row in rows]
-            attempts = self._run(own, victim, attack, [descents[row].at(budgets[row]) for row in rows])
+            going = [descents[row] for row in rows]
+            attempts = self._run(going, victim, attack, [descents[row].at(budgets[row]) for row in rows])
             latest |= dict(zip(rows, attempts, strict=True))
-            rows = [row for row, share in zip(rows, self._progress(own, attempts, victim), strict=True) if share == 1]
+            rows = [row for row, share in zip(rows, self._progress(going, attempts, victim), strict=True) if share == 1]
             better = [row for row in rows if self._improves(descents[row], latest[row], victim)]
             self.search.descend([descents[row] for row in better], victim)
             rows = [row for row in rows if budgets[row] > 1]
@@ -121,7 +122,7 @@ class Probes:
         problem = pose(subjects, {victim: camera}, victim, 1, False, len(subjects))
         examples = Frames.stack([each.example for each in attempts]).taken(problem.seeds.tolist(), "probe")
         before, after = (
-            problem.lead((probabilities + 1e-44).log())
+            problem.lead(logits_of(probabilities))
             for probabilities in (problem.clean[victim], camera.probabilities(camera.picture(examples)))
         )
         return (1 - after.clamp(max=0) / before.clamp(max=-1e-9)).tolist()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import median, median_low
+from statistics import median_low
 from typing import Literal, Self
 
 from scipy.stats import binom
@@ -15,7 +15,7 @@ Verdict = Literal["more robust", "no clear difference", "inconclusive"]
 
 @dataclass(frozen=True)
 class Median:
-    """The budget that fools half of the images, with a 95% interval from order statistics.
+    """The smallest budget that fools half of the images, with a 95% interval from order statistics.
 
     Infinity means beyond the search's range. With fewer than six images the interval has no ends.
     """
@@ -28,8 +28,7 @@ class Median:
     def of(cls, budgets: Sequence[float]) -> Self:
         ordered = [0.0, *sorted(budgets), math.inf]
         outside = int(binom.ppf(_LEVEL / 2, len(budgets), 0.5))
-        middle = median(budgets) if math.isfinite(median(budgets)) else median_low(budgets)
-        return cls(middle, ordered[outside], ordered[-1 - outside])
+        return cls(median_low(budgets), ordered[outside], ordered[-1 - outside])
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,3 @@ def steps(low: float, high: float, step: float) -> list[float]:
 def factor_of(pixels: float, rho: float) -> float:
     """Our reading of Eq. 1: T = 1 + N / (10ρ), to one decimal with halves rounded up."""
     return int(10 + pixels / rho + 0.5 + 1e-9) / 10
-
-
-def pixels_of(factor: float, rho: float) -> int:
-    """The inverse of `factor_of`: the N that stands for a zoom factor of 1 or more."""
-    return round(10 * rho * (factor - 1))
