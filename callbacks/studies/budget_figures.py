@@ -38,7 +38,7 @@ def draw_tradeoff(
     with drawing(path, 5 * len(measures) + 2, 4.6) as figure:
         for axes, (measure, values) in zip(figure.subplots(1, len(measures)), measures.items(), strict=True):
             front = sorted((axis.place(standings[name].median.value), values[name]) for name in fronts[measure])
-            axes.plot([x for x, _ in front], [y for _, y in front], color="black", linewidth=1, zorder=1)
+            axes.step([x for x, _ in front], [y for _, y in front], "ko-", markersize=12, fillstyle="none", linewidth=1)
             marks = []
             for number, (name, own) in enumerate(standings.items()):
                 colour, place = f"C{number}", (axis.place(own.median.value), values[name])

@@ -21,7 +21,7 @@ _UPPER_BOUND = (
 )
 _CURVES = "The share of images fooled within each budget, with 95% Wilson intervals. Further right is safer."
 _TRADEOFF = (
-    "Up and to the right is better. The line joins the Pareto front: the cameras that no other beats on both axes. "
+    "Up and to the right is better. Rings mark the Pareto front: the cameras that no other beats on both axes. "
     "It rests on point estimates, so see the pairs for which gaps are more than chance. A hollow point did not pass "
     "the guard, and is never on the front. A triangle lies beyond the search's range."
 )
