@@ -1,7 +1,8 @@
 """Gradients that hold over a long step.
 
 A ReLU's exact slope says nothing of the units that a step will switch on or off. The slope of a sigmoid, as wide
-as a share of each channel's spread, is its mean over such steps. The network's values stay exact.
+as a share of each channel's spread, is its mean over such steps. A step also moves each unit the way its own
+gradient points, so the slope is read a little further along that way. The network's values stay exact.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-_LARGEST_MAP = 28 * 28  # earlier layers cost the most to soften, and gain the least
+_LARGEST_MAP = 14 * 14  # earlier layers cost the most to soften, and gain the least
+_WIDTH = 0.7  # of the sigmoid at a softness of 1, in mean absolute deviations of a channel
+_AHEAD = 0.2  # in widths, for a unit whose gradient has the mean size at its place
 
 
 class Softened(TorchFunctionMode):
@@ -45,4 +48,6 @@ class _Relu(torch.autograd.Function):
         maps, softness = ctx.saved_tensors
         centred = maps - maps.mean((2, 3), keepdim=True)
         spread = centred.abs_().mean((2, 3), keepdim=True)  # several times as fast as `std`
-        return (maps / (softness * spread + 1e-12)).sigmoid_().mul_(gradient), None, None
+        width = softness * _WIDTH * spread + 1e-12
+        ahead = _AHEAD / (gradient.abs().mean(1, keepdim=True) + 1e-30)
+        return (maps / width).addcmul_(gradient, ahead).sigmoid_().mul_(gradient), None, None

@@ -6,7 +6,7 @@ of them at once, and therefore runs along what sets the victim apart, even from 
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from torch import Tensor
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient, logits_of
 from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.quick import next_rows, softness, stride, triage
 from camprobe.attacks.softening import Softened
 from camprobe.attacks.step import step
 from camprobe.attacks.stillness import slopes
@@ -25,12 +26,7 @@ Look = Callable[[Camera, Frames, Tensor], Tensor]
 
 _DECAY = 0.96  # of the largest step, per step
 _NEAR = 0.5  # the `_miss` of a fooled victim, with the others within one logit of their goals
-_FAR = 10.0  # a `_miss` that one step seldom closes
 _TIGHT = 0.7  # the largest step, as a share of the budget
-_SOFTNESS, _SOFT_STRIDE = 0.6, 2.0  # of `Softened`, and how much longer its steps are
-_HELD = 2.0  # the log-odds to which a fooled victim is steered while other cameras are mended
-_DRIFTING = 1.0  # the need from which a camera that still meets its goal is steered too
-_THREADS_PER_FRAME = 4
 
 
 @dataclass(frozen=True)
@@ -41,8 +37,7 @@ class Steering:
         momentum: The share of the victim's earlier directions that a step keeps.
         captures: Where captures are noisy, how many must meet the goals on average before a frame is finished.
         stillness: The share of each protected camera's `slopes` that a step removes.
-        quick_steps: For so many steps, look at the protected cameras only once the victim is fooled, and take a
-            new gradient only for a camera that needs one. With no camera to protect, soften the gradients.
+        quick_steps: How many steps take the shortcuts of `camprobe.attacks.quick`.
     """
 
     steps: int
@@ -70,7 +65,8 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
         batch, quick = problem[rows], taken[rows] < settings.quick_steps
         point = signal[rows].requires_grad_()
         frames, seeds = batch.frames.with_signal(point), (batch.seeds + taken[rows]).tolist()
-        logits = _logits(batch, frames.taken(seeds, "step"), rows, look, quick, clearance(problem.victim))
+        soft = quick * (not problem.protected) * softness(batch, scale[rows], taken[rows])
+        logits = _logits(batch, frames.taken(seeds, "step"), rows, look, quick, soft, clearance(problem.victim))
         miss = _miss(readings := _read(batch, logits, clearance))
         if settings.captures > 1 and (near := miss < _NEAR).any():
             # One capture may have been lucky. More of them correct its values, and its gradients still serve.
@@ -87,7 +83,7 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
             continue
 
         gradients, needs = [], []
-        for camera, (reading, due) in zip(cameras, _triage(batch, logits[0], readings, quick), strict=True):
+        for camera, (reading, due) in zip(cameras, triage(batch, logits[0], readings, quick), strict=True):
             is_victim, gradient = camera is problem.victim, latest[camera][rows]
             # A warm start may fool the victim at once, which then needs a first gradient to be held.
             if (due := (due | (is_victim & (taken[rows] == 1))) & going).any():
@@ -104,7 +100,7 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
                 gradients += directions.unbind(1)
                 needs += (-settings.stillness * steepness).unbind(1)
         age = taken[rows] - 1 - settings.quick_steps * ~quick  # Full steps begin as long as the first quick one.
-        stride = torch.where(quick & (not problem.protected), _SOFT_STRIDE, 1) * _DECAY**age
+        length = torch.where(soft > 0, stride(age), 1) * _DECAY**age
         with torch.autocast(signal.device.type, enabled=False):
             signal[rows], velocity[rows] = step(
                 batch,
@@ -112,29 +108,25 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
                 torch.stack(gradients, 1),
                 torch.stack(needs, 1),
                 settings.momentum * velocity[rows],
-                settings.step_size * stride,
+                settings.step_size * length,
                 scale[rows],
             )
     return best
 
 
 def _next_rows(problem: Problem, settings: Steering, least_miss: Tensor, taken: Tensor) -> Tensor:
-    """A backward pass runs for a whole batch, even if one frame needs it. So on few cores, where a small batch is
-    nearly as fast, frames that may be about to finish go apart.
-    """
     going = (least_miss > 0) & (taken <= settings.steps)
-    if not (settings.quick_steps and going.is_cpu):
-        return going.nonzero()[: problem.batch_size, 0]
-    far, apart = going & (least_miss > _FAR), max(1, torch.get_num_threads() // _THREADS_PER_FRAME)
-    return far.nonzero()[: problem.batch_size, 0] if far.any() else going.nonzero()[: min(apart, problem.batch_size), 0]
+    if settings.quick_steps and going.is_cpu:
+        return next_rows(going, least_miss, problem.batch_size)
+    return going.nonzero()[: problem.batch_size, 0]
 
 
 def _logits(
-    batch: Problem, frames: Frames, rows: Tensor, look: Look, quick: Tensor, clearance: Clearance
+    batch: Problem, frames: Frames, rows: Tensor, look: Look, quick: Tensor, soft: Tensor, clearance: Clearance
 ) -> list[Tensor]:
     """Return each camera's logits, victim first. A camera that is not looked at is taken to be as it was when clean."""
     picture = look(batch.victim, frames, rows)
-    with Softened(_SOFTNESS * quick) if not batch.protected and quick.any() else nullcontext():
+    with Softened(soft) if soft.any() else nullcontext():
         logits = [batch.victim.classify(picture).clone()]
     watched = (~quick | (read_victim(batch, batch.victim, logits[0], clearance).miss == 0)).nonzero()[:, 0]
     for camera in batch.protected:
@@ -142,24 +134,6 @@ def _logits(
         if len(watched):
             logits[-1][watched] = camera.classify(look(camera, frames[watched], rows[watched]))
     return logits
-
-
-def _triage(batch: Problem, logits: Tensor, readings: list[Reading], quick: Tensor) -> list[tuple[Reading, Tensor]]:
-    """Return what to steer for each camera, and which frames need a new gradient of it. `logits` are the victim's."""
-    victim, *protected = readings
-    fooled = victim.miss == 0
-    if protected:
-        # Lowering the label's logit carries over to other cameras, and raising the target's hardly does.
-        label = logits.gather(1, batch.labels[:, None])[:, 0] - logits.mean(1)
-        held = (_HELD - victim.value.detach()).clamp(min=0).minimum(victim.need)
-        victim = Reading(victim.value + quick * label, torch.where(quick & fooled, held, victim.need), victim.miss)
-    else:
-        victim = replace(victim, need=victim.need * torch.where(quick, _SOFT_STRIDE, 1))
-    found = [(victim, ~quick | ~fooled)]
-    for reading in protected:
-        due = ~quick | (fooled & ((reading.miss > 0) | (reading.need.abs() > _DRIFTING)))
-        found.append((replace(reading, need=reading.need * due), due))
-    return found
 
 
 def distance_to_goals(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> Tensor:
