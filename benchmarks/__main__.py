@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.rounds import Setup
+from experiments.heap import keep_freed_memory
 
 # A job's module is imported only when it runs, since the peers are optional.
 _JOBS = {
@@ -32,6 +33,7 @@ def main() -> None:
     if unknown := set(given.jobs) - _JOBS.keys():
         parser.error(f"unknown job {min(unknown)!r}")
     os.environ["WANDB_MODE"] = "disabled"
+    keep_freed_memory()  # as in every run, and here for all sides
     size = given.batch_size or (4 if given.device.type == "cpu" else 16)
     setup = Setup(given.photos.absolute(), given.training.absolute(), given.model, given.device, given.rounds, size)
     for job in given.jobs or [job for job in _JOBS if job != "tune"]:

@@ -14,9 +14,9 @@ from torch.fx.experimental.optimization import fuse
 
 from camprobe.classes import Classes
 from camprobe.errors import InputError, describe
+from camprobe.frozen import freeze_convolutions
 from camprobe.models import load_model
 from camprobe.raw.color import apply_matrix
-from camprobe.winograd import use_winograd
 
 
 class Classifier(nn.Module):
@@ -117,11 +117,11 @@ class Classifier(nn.Module):
         return self
 
     def accelerated(self) -> Self:
-        """Return an equal, faster copy: channels-last, Winograd's convolutions, a ResNet's BatchNorm folded."""
+        """Return an equal, faster copy: channels-last, frozen convolutions, a ResNet's BatchNorm folded."""
         fast = copy.deepcopy(self)
         if isinstance(fast.model, timm.models.ResNet):
             fast.model = fuse(fast.model, inplace=True)
-        use_winograd(fast.model)
+        freeze_convolutions(fast.model)
         return fast.eval().requires_grad_(False).to(memory_format=torch.channels_last)
 
 

@@ -3,8 +3,8 @@
 It takes a quarter of the multiplications (Lavin and Gray, 2016), and differs from the plain result by rounding.
 """
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -27,37 +27,18 @@ _A = torch.tensor([[1.0, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0
 _INPUT, _WEIGHT, _OUTPUT = (torch.kron(one_axis, one_axis) for one_axis in (_B, _G, _A))
 
 
-def use_winograd(network: nn.Module) -> None:
-    """Switch over, in place, every convolution that gains by it."""
-    for module in network.modules():
-        if type(module) is nn.Conv2d and module.in_channels in _CHANNELS and module.out_channels in _CHANNELS:
-            shape = module.kernel_size, module.stride, module.padding, module.dilation
-            if shape == ((3, 3), (1, 1), (1, 1), (1, 1)) and module.groups == 1 and module.padding_mode == "zeros":
-                module.__class__ = _Winograd
+def suits(layer: nn.Conv2d) -> bool:
+    """Whether a batch gains by it. A single frame has too few tiles."""
+    geometry = layer.kernel_size, layer.stride, layer.padding, layer.dilation
+    wide = layer.in_channels in _CHANNELS and layer.out_channels in _CHANNELS
+    return wide and geometry == ((3, 3), (1, 1), (1, 1), (1, 1))
 
 
-class _Winograd(nn.Conv2d):
-    def forward(self, maps: Tensor) -> Tensor:
-        plain = self.weight.requires_grad or not maps.is_cpu or torch.is_autocast_enabled("cpu")
-        return super().forward(maps) if plain else _Convolve.apply(maps, self.bias, *self.transformed)
-
-    @cached_property
-    @torch.inference_mode(False)
-    def transformed(self) -> tuple[Tensor, ...]:
-        """The weights of the forward and of the backward pass, each 36×in×out."""
-        both = self.weight.permute(2, 3, 1, 0), self.weight.flip(2, 3).permute(2, 3, 0, 1)
-        return tuple((_WEIGHT @ weight.reshape(9, -1)).view(36, *weight.shape[2:]) for weight in both)
-
-
-class _Convolve(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, maps: Tensor, bias: Tensor | None, weight: Tensor, transposed: Tensor) -> Tensor:
-        ctx.transposed = transposed
-        return _convolve(maps, weight, bias)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        return _convolve(gradient, ctx.transposed, None), None, None, None
+def kernel(layer: nn.Conv2d, backward: bool) -> Callable[[Tensor], Tensor]:
+    """Return the layer's convolution, or the one that takes its gradient back."""
+    weight = layer.weight.flip(2, 3).permute(2, 3, 0, 1) if backward else layer.weight.permute(2, 3, 1, 0)
+    transformed = (_WEIGHT @ weight.reshape(9, -1)).view(36, *weight.shape[2:])
+    return partial(_convolve, weight=transformed, bias=None if backward else layer.bias)
 
 
 def _convolve(maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

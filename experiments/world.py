@@ -29,6 +29,7 @@ from callbacks.progress import StageProgress
 from callbacks.terminal import console, say
 from camprobe.errors import InputError, suggestion
 from camprobe.waiting import Postponed
+from experiments.heap import keep_freed_memory
 from lightning_modules.ranks import Failure
 
 Result = TypeVar("Result")
@@ -45,6 +46,7 @@ class World:
     def __init__(self, settings: dict[str, Any]) -> None:
         check_trainer_keys(settings)
         _quieten_lightning()
+        keep_freed_memory()
         self.settings = {"devices": 1, "num_nodes": 1, **settings}
         self.settings.pop("strategy", None)
         self.logger: Logger | None = None

@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 from torch import nn
 
 from callbacks.figure5 import shown_pictures
+from camprobe import winograd
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.softening import Softened
 from camprobe.attempts import Attacker
 from camprobe.camera import Camera
 from camprobe.classifier import Classifier, load_classifier
+from camprobe.frozen import freeze_convolutions
 from camprobe.judge import judge
 from camprobe.raw.sensor import Sensor
-from camprobe.winograd import use_winograd
 from datamodules.builtin import builtin_scenes
 
 
@@ -31,16 +32,52 @@ def value_and_gradient(function, maps):
     return output.detach(), torch.autograd.grad(output, maps, weights)[0]
 
 
-@given(st.integers(1, 3), st.integers(1, 13), st.integers(1, 13), st.booleans(), st.sampled_from([1, 2]))
-def test_winograd_is_the_plain_convolution(count, height, width, bias, stride):
-    torch.manual_seed(0)
-    plain = nn.Conv2d(96, 100, 3, stride, 1, bias=bias).requires_grad_(False)
-    fast, maps = copy.deepcopy(plain), torch.randn(count, 96, height, width)
-    use_winograd(fast)
-    assert (type(fast) is nn.Conv2d) == (stride == 2)
+def frozen_copy(plain):
+    fast = copy.deepcopy(plain.requires_grad_(False))
+    freeze_convolutions(fast)
+    return fast
+
+
+def assert_same_layer(fast, plain, maps):
     then_relu = [nn.Sequential(layer, nn.ReLU(inplace=True)) for layer in (fast, plain)]
     torch.testing.assert_close(*(layer(maps) for layer in then_relu), atol=1e-4, rtol=0)
     torch.testing.assert_close(value_and_gradient(fast, maps), value_and_gradient(plain, maps), atol=1e-4, rtol=0)
+
+
+@given(st.integers(2, 3), st.integers(1, 13), st.integers(1, 13), st.booleans())
+def test_winograd_is_the_plain_convolution(count, height, width, bias):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(96, 100, 3, 1, 1, bias=bias)
+    assert winograd.suits(plain)
+    assert_same_layer(frozen_copy(plain), plain, torch.randn(count, 96, height, width))
+
+
+def pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
+@given(pairs(1, 20), pairs(1, 4), pairs(1, 3), pairs(0, 4), pairs(1, 2), st.booleans(), pairs(7, 12))
+def test_a_frozen_convolution_is_the_plain_one_as_shapes_change(channels, size, stride, padding, gap, bias, sides):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(*channels, size, stride, padding, gap, bias=bias)
+    fast = frozen_copy(plain)
+    for count, own in ((1, sides), (3, sides), (2, sides[::-1]), (1, sides[::-1])):
+        assert_same_layer(fast, plain, torch.randn(count, channels[0], *own))
+
+
+def test_a_frozen_convolution_can_be_copied_and_differentiated_twice():
+    torch.manual_seed(0)
+    plain, maps = nn.Conv2d(3, 4, 3, 2), torch.randn(1, 3, 8, 8)
+    fast = frozen_copy(plain)
+    with torch.inference_mode():
+        fast(maps)
+
+    def slope(layer, own):
+        return torch.autograd.grad(layer(own).pow(3).sum(), own, create_graph=True)[0]
+
+    for layer in (fast, copy.deepcopy(fast)):
+        assert_same_layer(layer, plain, maps)
+        torch.testing.assert_close(*(value_and_gradient(partial(slope, own), maps) for own in (layer, plain)))
 
 
 def test_an_accelerated_resnet_gives_the_stock_logits():
@@ -52,16 +89,18 @@ def test_an_accelerated_resnet_gives_the_stock_logits():
 
 
 @pytest.mark.parametrize("inplace", [False, True])
-def test_softening_keeps_the_values_and_gives_the_slope_of_softplus(inplace):
+def test_softening_keeps_the_values_and_gives_the_slope_of_softplus_a_little_ahead(inplace):
     maps = torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0))
 
     def softened(own):
         with Softened(torch.tensor([0, 0.5])):
             return nn.ReLU(inplace)(own * 1)
 
-    width = 0.5 * (maps - maps.mean((2, 3), keepdim=True)).abs().mean((2, 3), keepdim=True)
+    width = 0.35 * (maps - maps.mean((2, 3), keepdim=True)).abs().mean((2, 3), keepdim=True)
     (value, slope), (plain, exact) = value_and_gradient(softened, maps), value_and_gradient(torch.relu, maps)
-    _, smooth = value_and_gradient(lambda own: width * F.softplus(own / width), maps)
+    _, pull = value_and_gradient(torch.clone, maps)
+    ahead = maps + 0.2 * width * pull / pull.abs().mean(1, keepdim=True)
+    _, smooth = value_and_gradient(lambda own: width * F.softplus(own / width), ahead)
     assert torch.equal(value, plain)
     torch.testing.assert_close(slope, torch.stack([exact[0], smooth[1]]))
 

@@ -1,0 +1,77 @@
+"""Convolutions whose weights never change, on a CPU.
+
+PyTorch lays a weight out for its kernel anew in every call, which for one frame can take as long as the
+convolution. Here that is done once, with the oneDNN operators that `torch.compile` uses for frozen models.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Size, Tensor, nn
+from torch.nn.grad import conv2d_input
+
+from camprobe import winograd
+
+_Kernel = Callable[[Tensor], Tensor]
+_ONEDNN = torch.ops.mkldnn
+
+
+def freeze_convolutions(network: nn.Module) -> None:
+    """Switch over, in place, every convolution that gains by it. Results differ by rounding."""
+    for module in network.modules() if torch.backends.mkldnn.is_available() else ():
+        plain = type(module) is nn.Conv2d and module.padding_mode == "zeros" and not isinstance(module.padding, str)
+        if plain and module.groups == 1:
+            module.__class__ = _Frozen
+
+
+class _Frozen(nn.Conv2d):
+    def forward(self, maps: Tensor) -> Tensor:
+        usual = maps.is_cpu and maps.dtype == torch.float32 and maps.ndim == 4 and len(maps)
+        if self.weight.requires_grad or torch.is_autocast_enabled("cpu") or not usual:
+            return super().forward(maps)
+        return _Convolve.apply(maps, self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """oneDNN's tensors cannot be copied."""
+        return super().__getstate__() | {"kernels": {}}
+
+    def kernel(self, shape: Size, backward: bool) -> _Kernel:
+        """A layout suits one shape. To bound memory, only a single frame's and the latest batch's are kept."""
+        kernels, slot = vars(self).setdefault("kernels", {}), (shape[0] == 1, backward)
+        by_winograd = shape[0] > 1 and winograd.suits(self)
+        suited = by_winograd or (shape, torch.get_num_threads())
+        if slot not in kernels or kernels[slot][0] != suited:
+            with torch.inference_mode(False):
+                if by_winograd:
+                    kernels[slot] = suited, winograd.kernel(self, backward)
+                else:
+                    kernels[slot] = suited, (self._packed_backward if backward else self._packed)(shape)
+        return kernels[slot][1]
+
+    def _packed(self, shape: Size) -> _Kernel:
+        geometry = self.padding, self.stride, self.dilation, 1
+        weight = _ONEDNN._reorder_convolution_weight(self.weight, *geometry, shape)
+        return lambda maps: _ONEDNN._convolution_pointwise(maps, weight, self.bias, *geometry, "none", [], "")
+
+    def _packed_backward(self, shape: Size) -> _Kernel:
+        padding, dilation, size, stride = torch.tensor([self.padding, self.dilation, self.kernel_size, self.stride])
+        travel = torch.tensor(shape[2:]) + 2 * padding - dilation * (size - 1) - 1
+        sides, unread = (travel // stride + 1).tolist(), (travel % stride).tolist()
+        geometry, output = (self.padding, unread, self.stride, self.dilation, 1), [shape[0], self.out_channels, *sides]
+        weight = _ONEDNN._reorder_convolution_transpose_weight(self.weight, *geometry, output)
+        return lambda maps: _ONEDNN._convolution_transpose_pointwise(maps, weight, None, *geometry, "none", [], "")
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor, layer: _Frozen) -> Tensor:
+        ctx.job = layer, maps.shape
+        return layer.kernel(maps.shape, backward=False)(maps)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        layer, shape = ctx.job
+        if torch.is_grad_enabled():  # for a second derivative
+            return conv2d_input(shape, layer.weight, gradient, layer.stride, layer.padding, layer.dilation), None
+        return layer.kernel(shape, backward=True)(gradient), None
