@@ -10,11 +10,10 @@ import torch
 import torch.nn.functional as F
 from timm.models import group_parameters
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
 
 from camprobe.classes import Classes
 from camprobe.errors import InputError, describe
-from camprobe.frozen import freeze_convolutions
+from camprobe.frozen import folded, freeze_convolutions
 from camprobe.models import load_model
 from camprobe.raw.color import apply_matrix
 
@@ -120,7 +119,7 @@ class Classifier(nn.Module):
         """Return an equal, faster copy: channels-last, frozen convolutions, a ResNet's BatchNorm folded."""
         fast = copy.deepcopy(self)
         if isinstance(fast.model, timm.models.ResNet):
-            fast.model = fuse(fast.model, inplace=True)
+            fast.model = folded(fast.model)
         freeze_convolutions(fast.model)
         return fast.eval().requires_grad_(False).to(memory_format=torch.channels_last)
 

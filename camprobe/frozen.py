@@ -1,20 +1,35 @@
-"""Convolutions whose weights never change, on a CPU.
+"""Shortcuts for a network whose weights never change.
 
-PyTorch lays a weight out for its kernel anew in every call, which for one frame can take as long as the
+On a CPU, PyTorch lays a weight out for its kernel anew in every call, which for one frame can take as long as the
 convolution. Here that is done once, with the oneDNN operators that `torch.compile` uses for frozen models.
 """
 
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
+import torch.nn.functional as F
 from torch import Size, Tensor, nn
+from torch.fx import GraphModule
+from torch.fx.experimental.optimization import fuse
 from torch.nn.grad import conv2d_input
 
 from camprobe import winograd
 
 _Kernel = Callable[[Tensor], Tensor]
 _ONEDNN = torch.ops.mkldnn
+_STEM = 3, (7, 7), (2, 2), (3, 3), (1, 1)  # a ResNet's first layer
+
+
+def folded(resnet: nn.Module) -> nn.Module:
+    """Fold a ResNet's BatchNorm into its convolutions, in place."""
+    traced = cast(GraphModule, fuse(resnet, inplace=True))
+    for node in traced.graph.find_nodes(op="call_function", target=operator.add):
+        if any(str(user.target).endswith((".act2", ".act3")) for user in node.users):
+            node.target = operator.iadd  # Tracing turns a block's `x += shortcut` into a copy.
+    traced.recompile()
+    return traced
 
 
 def freeze_convolutions(network: nn.Module) -> None:
@@ -55,12 +70,22 @@ class _Frozen(nn.Conv2d):
         return lambda maps: _ONEDNN._convolution_pointwise(maps, weight, self.bias, *geometry, "none", [], "")
 
     def _packed_backward(self, shape: Size) -> _Kernel:
+        if (self.in_channels, self.kernel_size, self.stride, self.padding, self.dilation) == _STEM:
+            return self._stem_backward(shape)
         padding, dilation, size, stride = torch.tensor([self.padding, self.dilation, self.kernel_size, self.stride])
         travel = torch.tensor(shape[2:]) + 2 * padding - dilation * (size - 1) - 1
         sides, unread = (travel // stride + 1).tolist(), (travel % stride).tolist()
         geometry, output = (self.padding, unread, self.stride, self.dilation, 1), [shape[0], self.out_channels, *sides]
         weight = _ONEDNN._reorder_convolution_transpose_weight(self.weight, *geometry, output)
         return lambda maps: _ONEDNN._convolution_transpose_pointwise(maps, weight, None, *geometry, "none", [], "")
+
+    def _stem_backward(self, shape: Size) -> _Kernel:
+        """Three channels leave most of a vector register idle, so each 2×2 cell of pixels counts as twelve."""
+        phases = F.pixel_unshuffle(F.pad(self.weight, (1, 0, 1, 0)), 2).flip(2, 3).transpose(0, 1)
+        weight = phases.contiguous(memory_format=torch.channels_last)
+        return lambda maps: F.pixel_shuffle(F.conv2d(maps, weight, padding=2), 2)[
+            ..., 2 : shape[2] + 2, 2 : shape[3] + 2
+        ]
 
 
 class _Convolve(torch.autograd.Function):

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 # With fewer channels the transforms cost more than they save; with more, reading the larger weights does.
-_CHANNELS = range(96, 385)
+_CHANNELS = range(96, 513)
 _B = torch.tensor(
     [
         [4.0, 0, -5, 0, 1, 0],

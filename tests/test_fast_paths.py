@@ -65,6 +65,13 @@ def test_a_frozen_convolution_is_the_plain_one_as_shapes_change(channels, size, 
         assert_same_layer(fast, plain, torch.randn(count, channels[0], *own))
 
 
+@given(st.integers(1, 2), pairs(1, 20))
+def test_a_frozen_stem_is_the_plain_one(count, sides):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(3, 8, 7, 2, 3)
+    assert_same_layer(frozen_copy(plain), plain, torch.randn(count, 3, *sides))
+
+
 def test_a_frozen_convolution_can_be_copied_and_differentiated_twice():
     torch.manual_seed(0)
     plain, maps = nn.Conv2d(3, 4, 3, 2), torch.randn(1, 3, 8, 8)
@@ -80,10 +87,11 @@ def test_a_frozen_convolution_can_be_copied_and_differentiated_twice():
         torch.testing.assert_close(*(value_and_gradient(partial(slope, own), maps) for own in (layer, plain)))
 
 
-def test_an_accelerated_resnet_gives_the_stock_logits():
+@pytest.mark.parametrize(("name", "count"), [("resnet18", 2), ("resnet14t", 1), ("ecaresnet26t", 1), ("seresnet18", 2)])
+def test_an_accelerated_resnet_gives_the_stock_logits(name, count):
     torch.manual_seed(0)
-    stock = Classifier(timm.create_model("resnet18", zero_init_last=False), (64, 64))
-    rgb = torch.rand(2, 3, 64, 64)
+    stock = Classifier(timm.create_model(name, zero_init_last=False), (64, 64))
+    rgb = torch.rand(count, 3, 64, 64)
     (fast, fast_slope), (plain, slope) = (value_and_gradient(own, rgb) for own in (stock.accelerated(), stock))
     assert (fast - plain).norm() < 1e-4 * plain.norm() and (fast_slope - slope).norm() < 0.02 * slope.norm()
 
