@@ -32,7 +32,8 @@ from datamodules.scenes import find_scenes
 
 _TUNED = Path(__file__).with_name("tuned.json")
 _BUDGETS = (2000, 500)  # counts of 65535
-_STEP_SIZES, _MOMENTA, _MOST_STEPS = (200, 300, 125, 450), (0.5, 0.0, 1.0), 10
+_STEP_SIZES, _MOMENTA, _MOST_STEPS = (200, 300, 125, 450), (0.5, 0.0, 1.0), 8
+_TUNING_PHOTOS = 100  # fewer cannot show the 99% that makes their success equal to ours
 _BATCHES_PER_ROUND = 2
 
 
@@ -90,7 +91,7 @@ def _fewest_steps(attacker: Attacker, subjects: list[Subject], settings: Setting
 
 def tune(setup: Setup) -> Iterator[Table]:
     """Find the peers' best settings, and keep them in `tuned.json`. All three make the same update."""
-    cameras, subjects = _stage(setup, setup.training, _BATCHES_PER_ROUND * setup.batch_size * setup.rounds)
+    cameras, subjects = _stage(setup, setup.training, _TUNING_PHOTOS)
     tuned, rows = json.loads(_TUNED.read_text()), []
     for counts in _BUDGETS:
         attacker = Attacker(cameras, anchored, counts / 65535, batch_size=setup.batch_size)

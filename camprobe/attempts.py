@@ -47,7 +47,8 @@ class Attacker:
         """
         self._copies = self._copies or self._copy()
         cost = Cost()
-        involved = [camera for camera in self._copies if self.camera_specific or camera.name == victim]
+        names = {camera.name for camera in self.involved(victim)}
+        involved = [camera for camera in self._copies if camera.name in names]
         cameras = {camera.name: replace(camera, cost=cost) for camera in involved}
         problem = pose(subjects, cameras, victim, self.epsilon, self.camera_specific, self.batch_size)
         memories = [store.memory(subject.image, victim) if store else {} for subject in subjects]
@@ -82,6 +83,10 @@ class Attacker:
             status = "model_changed" if changed else status
             attempts.append(Attempt(example, status, costs[index], promises))
         return attempts
+
+    def involved(self, victim: str) -> list[Camera]:
+        """Return the cameras that decide whether an attack on `victim` meets its goal."""
+        return [camera for camera in self.cameras if self.camera_specific or camera.name == victim]
 
     def with_attack(self, attack: Attack, camera_specific: bool) -> Self:
         """Return an attacker on the same copies of the cameras."""

@@ -57,7 +57,8 @@ def reference_picture(scene: Scene, frames: Frames, classifier: Classifier) -> T
     """Return what a perfect camera would give the classifier: the photo, or failing that the plain development."""
     if isinstance(frames, Raw) and (is_raw(scene.path) or scene.region):
         return classifier.resize(plain_picture(frames))[0]
-    return classifier.resize(fit(scene.read(), (frames.signal.shape[-2], frames.signal.shape[-1]))[None])[0]
+    size = frames.signal.shape[-2], frames.signal.shape[-1]
+    return classifier.resize(fit(scene.read(size), size)[None])[0]
 
 
 def record_developed(path: Path, scene: Scene, cameras: Sequence[Camera], source: Source, seed: int) -> None:

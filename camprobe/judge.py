@@ -27,7 +27,7 @@ def judge(
     started = time.perf_counter()
     clean = Frames.stack([subject.frames for subject in subjects])
     examples = Frames.stack([attempt.example for attempt in attempts])
-    moved = ((examples.signal - clean.signal) * clean.spans).round().abs().flatten(1).amax(1).long().tolist()
+    moved = clean.distance(examples)
     seen = observe(cameras, examples, [subject.seed for subject in subjects], "judge", victim)
     changes = {camera.name: (seen[camera.name].pictures - _before(camera, subjects)).abs() for camera in cameras}
     seconds = (time.perf_counter() - started) / len(subjects)

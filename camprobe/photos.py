@@ -1,6 +1,7 @@
 """Photos, read as a viewer shows them."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from camprobe.errors import InputError, describe
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
+
+_SPARE = 3  # times the final size, from where on Pillow calls a resize in two steps indistinguishable from one
 
 register_heif_opener()
 
@@ -36,8 +39,10 @@ class Scene:
     box: tuple[float, float, float, float] | None = None
     region: tuple[float, float, float, float] | None = None
 
-    def read(self) -> Image.Image:
-        photo = read_photo(self.path)
+    def read(self, size: tuple[int, int] | None = None) -> Image.Image:
+        """Give the `size` that the photo will be resized to, and a far larger one is read at a fraction of the cost."""
+        left, top, right, bottom = self.box or (0, 0, 1, 1)
+        photo = read_photo(self.path, size and math.ceil(_SPARE * max(size) / min(right - left, bottom - top)))
         if self.box is None:
             return photo
         left, top, right, bottom = (round(part * side) for part, side in zip(self.box, photo.size * 2, strict=True))
@@ -59,15 +64,19 @@ def photo_size(path: Path) -> tuple[int, int]:
         return file.size
 
 
-def read_photo(path: Path) -> Image.Image:
-    """Return upright 8-bit sRGB, with any transparency over white."""
+def read_photo(path: Path, least: int | None = None) -> Image.Image:
+    """Return upright 8-bit sRGB, with any transparency over white. It may shrink down to sides of `least`."""
     with opened(path) as file:
+        if least:
+            file.draft(None, (least, least))
         image = ImageOps.exif_transpose(file)
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if least and image.mode in ("RGB", "CMYK"):
+        image = image.reduce(max(1, min(image.size) // least))
     if profile and image.mode in ("RGB", "CMYK"):
         try:
             return ImageCms.buildTransform(

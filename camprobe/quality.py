@@ -1,12 +1,12 @@
 """What a camera costs when nobody attacks it: its clean accuracy, and how true its pictures are."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import torch
 from kornia.metrics import ssim
-from torch import Tensor
 
 from camprobe.camera import Camera
 from camprobe.classifier import Classifier
@@ -47,17 +47,22 @@ def score(
             if unlabelled := None in labels:
                 said = labeller.probabilities(truth.to(labeller.device)).argmax(1).tolist()
                 labels = [own if label is None else label for label, own in zip(labels, said, strict=True)]
-            pictures = {id(own.pipeline): own for own in cameras}  # cameras that differ in classifier alone share these
-            developed = {pipeline: camera.picture(together) for pipeline, camera in pictures.items()}
-            for camera in cameras:
-                said = camera.probabilities(developed[id(camera.pipeline)]).argmax(1).tolist()
-                found[camera.name].model_labelled |= unlabelled
-                found[camera.name].correct.extend(own == label for own, label in zip(said, labels, strict=True))
-                _add_fidelity(found[camera.name], developed[id(camera.pipeline)], truth.to(camera.classifier.device))
+            for sharing in _by_pipeline(cameras):
+                pictures = sharing[0].picture(together)
+                error = (pictures - truth.to(pictures.device)).square().mean((1, 2, 3)).clamp(min=1e-10)
+                similarity = ssim(pictures, truth.to(pictures.device), 11).mean((1, 2, 3))
+                for camera in sharing:
+                    quality, said = found[camera.name], camera.probabilities(pictures).argmax(1).tolist()
+                    quality.model_labelled |= unlabelled
+                    quality.correct += [each == label for each, label in zip(said, labels, strict=True)]
+                    quality.psnr += (-10 * error.log10()).tolist()
+                    quality.ssim += similarity.tolist()
     return found
 
 
-def _add_fidelity(quality: Quality, pictures: Tensor, truth: Tensor) -> None:
-    error = (pictures - truth).square().mean((1, 2, 3)).clamp(min=1e-10)
-    quality.psnr.extend((-10 * error.log10()).tolist())
-    quality.ssim.extend(ssim(pictures, truth, 11).mean((1, 2, 3)).tolist())
+def _by_pipeline(cameras: Sequence[Camera]) -> Iterable[list[Camera]]:
+    """Cameras that differ in their classifier alone share their pictures."""
+    groups = defaultdict(list)
+    for camera in cameras:
+        groups[id(camera.pipeline)].append(camera)
+    return groups.values()

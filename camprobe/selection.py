@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Protocol
 
 from camprobe.camera import Camera, Sighting, observe
 from camprobe.cases import Subject
@@ -61,7 +62,7 @@ def select(
     Where captures differ, an image is eligible only if all of them are right.
     """
     selection = Selection() if selection is None else selection
-    classifier = cameras[0].classifier
+    classifier, names = cameras[0].classifier, [camera.name for camera in cameras]
     remaining, postponed, asked = iter(scenes), Postponed(), 0
     while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
         seeds = [seed_for(seed, scene.name) for scene in batch]
@@ -96,25 +97,29 @@ def select(
             own = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}
             yield Subject(scene.name, label, target, seeds[index], frames[index], clean, own)
         if selection.seen >= 5 * _FEWEST_TO_DOUBT:
-            _check_labels(selection, cameras)
+            check_labels(selection, names, selection.seen)
     postponed.finish()
-    _check_labels(selection, cameras)
+    check_labels(selection, names, selection.seen)
     if not selection.attacked:
         raise InputError(
             f"No image is classified correctly by every camera, so none can be attacked. "
-            f"{_accuracies(selection, cameras)} Check the labels, and the output of any camera that scores low."
+            f"{_accuracies(selection, names, selection.seen)} Check the labels, and the output of any camera that scores low."
         )
 
 
-def _accuracies(selection: Selection, cameras: Sequence[Camera]) -> str:
-    counts = ", ".join(f"{camera.name} {selection.correct(camera.name)}/{selection.seen}" for camera in cameras)
-    return f"Clean accuracy: {counts}."
+class Scored(Protocol):
+    def correct(self, name: str, /, label_offset: int = 0) -> int: ...
 
 
-def _check_labels(selection: Selection, cameras: Sequence[Camera]) -> None:
-    as_given, one_lower = (max(selection.correct(c.name, offset) for c in cameras) for offset in (0, -1))
-    if cause := doubt_about_labels(as_given, one_lower, selection.seen):
-        raise InputError(f"{_accuracies(selection, cameras)} {cause}")
+def _accuracies(selection: Scored, names: Iterable[str], seen: int) -> str:
+    return f"Clean accuracy: {', '.join(f'{name} {selection.correct(name)}/{seen}' for name in names)}."
+
+
+def check_labels(selection: Scored, names: Sequence[str], seen: int) -> None:
+    """Stop if the best of the named cameras or models suggests that the labels are not theirs."""
+    as_given, one_lower = (max(selection.correct(name, offset) for name in names) for offset in (0, -1))
+    if cause := doubt_about_labels(as_given, one_lower, seen):
+        raise InputError(f"{_accuracies(selection, names, seen)} {cause}")
 
 
 def doubt_about_labels(as_given: int, one_lower: int, seen: int) -> str | None:

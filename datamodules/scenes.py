@@ -34,8 +34,7 @@ def find_scenes(
     """List the photos under `root`. With `labels="model"`, or where none are found, they stay unlabelled."""
     folder = PhotoFolder(root, suffixes)
     names = folder.names
-    if labels is None:
-        labels = next((path for path in sorted(root.iterdir()) if path.name.lower() == "labels.csv"), None)
+    labels = labels or labels_file(root)
     if isinstance(labels, Path):
         return SceneSet(_from_table(folder, labels, classes), "csv")
     if labels is None:
@@ -45,6 +44,11 @@ def find_scenes(
             if any(texts.values()):
                 return SceneSet(_from_paths(root, texts, source, classes), source)
     return SceneSet(tuple(Scene(name, root / name) for name in names), MODEL_LABELLED)
+
+
+def labels_file(root: Path) -> Path | None:
+    """Return the folder's `labels.csv`, in any letter case."""
+    return min((path for path in root.iterdir() if path.name.lower() == "labels.csv"), default=None)
 
 
 def _folder_class(name: str, classes: Classes) -> str | None:

@@ -13,7 +13,7 @@ from camprobe.photos import Scene
 from camprobe.zoom.exif import zoom_factors
 from camprobe.zoom.series import Series
 from datamodules.folder import PhotoFolder
-from datamodules.scenes import MODEL_LABELLED, class_index, find_scenes
+from datamodules.scenes import MODEL_LABELLED, class_index, find_scenes, labels_file
 from datamodules.table import decimal, has_column, read_table, zoom_factor
 
 _Place = tuple[str, str, str]
@@ -127,9 +127,8 @@ def _labelled(
     shots: list[_Shot], root: Path, table: Path, labels: Path | Literal["model"] | None, classes: Classes
 ) -> tuple[list[_Shot], str]:
     """A label comes from its row, `labels`, another row of the same object, or the object's ImageNet name."""
-    labels = labels or next(
-        (path for path in root.iterdir() if path.name.lower() == "labels.csv" and path != table), None
-    )
+    if labels is None and labels_file(root) != table:
+        labels = labels_file(root)
     listed = {s.name: s.label for s in find_scenes(root, labels, classes).scenes} if isinstance(labels, Path) else {}
     given = [listed.get(shot.scene.name, shot.scene.label) for shot in shots]
     by_object: dict[str, set[int | None]] = defaultdict(set)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -12,9 +13,11 @@ from camprobe.classifier import Classifier
 from camprobe.hashing import generator
 from camprobe.photos import Scene, to_batch
 from camprobe.zoom.batch import ZoomedBatch
-from camprobe.zoom.lenses import DigitalZoom
+from camprobe.zoom.lenses import DigitalZoom, View
 from camprobe.zoom.series import Series
 from datamodules.sharding import batch_loader, own_share, shuffled_steps
+
+_REMEMBERED = 1000  # photos, each at the classifier's input size
 
 
 def per_class(scenes: Iterable[Scene], most: int) -> list[Scene]:
@@ -56,12 +59,16 @@ class ZoomedDataModule(LightningDataModule):
     def train_dataloader(self) -> DataLoader[Any]:
         picks, grid = shuffled_steps(len(self.scenes), self.steps, self.batch_size, self.seed), self.zoom.axis().grid
 
+        @lru_cache(_REMEMBERED)
+        def opened(index: int) -> View:
+            return self.zoom.open(Series.of(self.scenes[index]), self.classifier)
+
         def make(step: int) -> ZoomedBatch:
             draws = torch.rand(self.batch_size, 2, generator=generator(self.seed, "zoom", step)).tolist()
             settings = [0 if clean < self.clean_share else grid[int(which * len(grid))] for clean, which in draws]
             own = own_share(self, list(zip(picks[step].tolist(), settings, strict=True)))
             scenes = [self.scenes[index] for index, _ in own]
-            views = [self.zoom.open(Series.of(scene), self.classifier) for scene in scenes]
+            views = [opened(index) for index, _ in own]
             return ZoomedBatch(
                 to_batch([view(setting) for view, (_, setting) in zip(views, own, strict=True)]),
                 to_batch([view(0) for view in views]),

@@ -1,10 +1,12 @@
 """Put a run into words: its facts, the caption of its tables, and the notices that go with its rates."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from callbacks.description import Description
 from camprobe.attacks.problem import budget_counts
+from camprobe.choices import PRINTED
 from camprobe.isps.base import DifferentiableIsp
 from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.raw.source import is_raw
@@ -13,7 +15,7 @@ from camprobe.view import View
 from datamodules.scenes import MODEL_LABELLED
 from experiments.plan import Plan
 from experiments.run_folder import Marker
-from experiments.schema import METHODS, PAPER_METHODS, PAPER_STEP_SIZES, Config, LocalProxy
+from experiments.schema import METHODS, PAPER_METHODS, Config, LocalProxy
 
 _METHODS = {
     "alternating": "the paper's Algorithm 2, alternating (Eq. 7), with no ISP query",
@@ -28,7 +30,6 @@ _HARDENING = {
     "rgb": "on RGB attacks (rgb)",
     "isp": "on attacks through the cameras (isp)",
 }
-_AS_PRINTED = {"steps": 30, "start": "uniform", "schedule": "constant", "protection_weight": 1}
 _PAPER_ACCURACY = 0.7
 
 
@@ -169,7 +170,7 @@ def _departures(plan: Plan) -> list[str]:
     proxy, method = plan.config.proxy, plan.config.attack.method
     found = {}
     if method in PAPER_METHODS:
-        printed = _AS_PRINTED | {"step_size": PAPER_STEP_SIZES[plan.config.kind]}
+        printed = asdict(PRINTED[plan.config.kind])
         found = {key: value for key, value in plan.attack.keywords.items() if value != printed.get(key, value)}
     elif method != "offset":
         return []

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from camprobe.camera import Camera
+from camprobe.choices import Hardened
 from camprobe.errors import InputError
 from camprobe.hashing import tensor_digest
 from camprobe.proxy import CellNetwork
@@ -12,10 +13,10 @@ from datamodules.augmented import AugmentedDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
 from experiments.plan import Plan
-from lightning_modules.hardening import HardeningModule, Training, steps_at_equal_cost
+from lightning_modules.hardening import HardeningModule, steps_at_equal_cost
 
 
-def harden(plan: Plan, cache: Cache, cameras: Mapping[str, Camera], training: Training) -> Trained:
+def harden(plan: Plan, cache: Cache, cameras: Mapping[str, Camera], training: Hardened) -> Trained:
     """Return the whole model's weights, so that their file can serve as another run's `classifier.checkpoint`."""
     config, settings = plan.config, plan.config.hardening
     assert settings

@@ -1,7 +1,11 @@
-"""Keep freed tensors' memory for the next pass."""
+"""Two habits of memory management that cost a run much time."""
 
 import ctypes
+import gc
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
@@ -15,3 +19,17 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 2000 << 20)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """The libraries make a million objects that never die. Spare the collector from searching them again and again."""
+    first = "torch" not in sys.modules and gc.isenabled()
+    if first:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if first:
+            gc.freeze()
+            gc.enable()

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
+from camprobe.choices import Input
 from experiments.values import Count, FunctionReference, NonNegative, Positive, Section, UserPath
 
-Input = Literal["dng", "original"]
 Word = Annotated[str, BeforeValidator(lambda word: str(word) if isinstance(word, int | float) else word)]
 
 

@@ -13,6 +13,7 @@ from camprobe.attacks.anchored import anchored
 from camprobe.attacks.few_looks import few_looks
 from camprobe.attacks.offset import offset
 from camprobe.attacks.paper import algorithm2
+from camprobe.choices import PRINTED
 from camprobe.classifier import Classifier, load_classifier
 from camprobe.errors import InputError, describe
 from camprobe.hashing import digest, file_digest, tensor_digest
@@ -100,7 +101,7 @@ def build_attack(config: schema.Attack, on_display: bool = False) -> partial[tor
         defaults = {key: parameters[key].default for key in ("steps", "step_size", "start")}
         if on_display:
             defaults["step_size"] = (
-                schema.PAPER_STEP_SIZES["optics"] if config.method in schema.PAPER_METHODS else _OUR_DISPLAY_STEP
+                PRINTED["optics"].step_size if config.method in schema.PAPER_METHODS else _OUR_DISPLAY_STEP
             )
         return partial(function, **defaults | shared | getattr(config, config.method).model_dump())
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

@@ -8,6 +8,7 @@ import torch
 
 from camprobe.attempts import accelerated
 from camprobe.camera import Camera
+from camprobe.choices import PRINTED
 from camprobe.files import safe_name
 from camprobe.frames import Frames, batch_rows
 from camprobe.hashing import digest, seed_for, tensor_digest
@@ -21,7 +22,7 @@ from datamodules.pairs import PairDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
 from experiments.plan import Plan
-from experiments.schema import PAPER_METHODS, PAPER_STEP_SIZES, Config
+from experiments.schema import PAPER_METHODS, Config
 from lightning_modules.local_proxy import Augmentation, LocalProxyModule
 from lightning_modules.proxy import ProxyModule
 
@@ -77,7 +78,7 @@ def local_proxy(plan: Plan, cache: Cache, camera: Camera, subjects: StoredSubjec
     assert isinstance(camera.proxy, CellNetwork)
     start = camera.proxy
     paper = config.attack.method in PAPER_METHODS
-    step_size = settings.step_size or (plan.attack.keywords["step_size"] if paper else PAPER_STEP_SIZES[config.kind])
+    step_size = settings.step_size or (plan.attack.keywords["step_size"] if paper else PRINTED[config.kind].step_size)
     scenes = {scene.name: scene for scene in plan.inputs.attacked}
     key = plan.key(
         plan.pipeline_keys[camera.name],

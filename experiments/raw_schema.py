@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from camprobe import choices
 from experiments.values import Count, NonNegative, Positive, Section, lower_case
 
 MAX_SENSOR_PIXELS, MAX_DUMP_PIXELS = 16_000_000, 200_000_000
@@ -38,7 +39,7 @@ def _no_channel_clips_early(gains: Triple) -> Triple:
     return gains
 
 
-Cfa = Annotated[Literal["RGGB", "BGGR", "GRBG", "GBRG"], BeforeValidator(_bayer)]
+Cfa = Annotated[choices.Cfa, BeforeValidator(_bayer)]
 Gains = Annotated[tuple[Positive, Positive, Positive], AfterValidator(_no_channel_clips_early)]
 Matrix = Annotated[tuple[Triple, Triple, Triple], AfterValidator(_keeps_white)]
 Side = Annotated[Count, Field(ge=32)]
@@ -84,7 +85,7 @@ class Dump(Section):
     height: Side
     cfa: Cfa
     bit_depth: BitDepth
-    packing: Annotated[Literal["uint8", "uint16le", "uint16be", "mipi10", "mipi12"], lower_case] = "uint16le"
+    packing: Annotated[choices.Packing, lower_case] = "uint16le"
     alignment: Annotated[Literal["low", "high"], lower_case] = "low"
     black_level: Whole = 0
     white_level: Count | None = None

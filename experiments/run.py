@@ -8,6 +8,7 @@ from pathlib import Path
 
 from camprobe.errors import InputError
 from camprobe.waiting import Waiting
+from experiments.heap import importing
 from experiments.interrupts import Interrupted, raising_on_signals
 
 _EPILOG = """\
@@ -64,29 +65,29 @@ def _dispatch(arguments: argparse.Namespace, words: Sequence[str]) -> int:
         raise InputError("--sweep needs --config.")
     if arguments.preview:
         config = load_config(arguments.config or "targeted_isp.yaml", overrides)
-        from experiments.preview import preview
-
+        with importing():
+            from experiments.preview import preview
         return preview(config, arguments.preview)
     if arguments.verify:
-        from experiments.verify import verify
-
+        with importing():
+            from experiments.verify import verify
         return verify(arguments.verify, overrides)
     if arguments.compare:
-        from experiments.compare import compare
-
+        with importing():
+            from experiments.compare import compare
         return compare(arguments.compare, overrides)
     if arguments.sweep:
-        from experiments.sweep import sweep
-
+        with importing():
+            from experiments.sweep import sweep
         return sweep(arguments.config, overrides, arguments.sweep)
     config = load_config(arguments.config, overrides)
     if config.variants:
-        from experiments.ablation import run_variants
-
+        with importing():
+            from experiments.ablation import run_variants
         run_variants(config, overrides)
     else:
-        from experiments.runner import run
-
+        with importing():
+            from experiments.runner import run
         run(config)
     return 0
 

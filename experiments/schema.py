@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from platformdirs import user_cache_path
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from camprobe.choices import Hardened, Schedule, Start
 from camprobe.errors import suggestion
 from experiments.isp_schema import Isp, RoundTripIsp
 from experiments.misfits import misfits
 from experiments.optics.schema import Lens, RealLens, Rig
 from experiments.raw_schema import Dump, Sensor
-from experiments.study_schema import Hardening, HardeningKind, MinEpsilon, Tradeoff
+from experiments.study_schema import Hardening, MinEpsilon, Tradeoff
 from experiments.values import (
     Count,
     Fraction,
@@ -27,8 +28,6 @@ from experiments.values import (
 from experiments.zoom.schema import Zoom, ZoomGrid, ZoomSearch
 
 _SCORED = 1000
-
-Start = Literal["uniform", "zero"]
 
 
 class Data(Section):
@@ -128,7 +127,7 @@ class Proxy(Section):
 
 
 class Alternating(Section):
-    schedule: Literal["constant", "decaying"] = "constant"
+    schedule: Schedule = "constant"
 
 
 class Joint(Alternating):
@@ -156,7 +155,6 @@ class Offset(Steered):
 
 
 PAPER_METHODS = ("alternating", "joint")
-PAPER_STEP_SIZES = {"isp": 50 / 65535, "optics": 0.005}
 ZOOM_METHODS = ("zoom_grid", "zoom_search")
 METHODS = (*PAPER_METHODS, "anchored", "few_looks", "offset", *ZOOM_METHODS)
 
@@ -256,7 +254,7 @@ class Config(Section):
         return self.tradeoff.tunings(*next(iter(self.isps.items()))) if self.tradeoff else self.isps
 
     @property
-    def trainings(self) -> list[HardeningKind]:
+    def trainings(self) -> list[Hardened]:
         if self.hardening is None or (
             self.hardening.unless_checkpoint and self.classifier.checkpoint_of(self.classifier.models[0])
         ):
@@ -264,7 +262,7 @@ class Config(Section):
         return list(dict.fromkeys(self.hardening.trainings))
 
     @property
-    def trained_cameras(self) -> dict[HardeningKind, dict[str, str]]:
+    def trained_cameras(self) -> dict[Hardened, dict[str, str]]:
         """For each training, its cameras with their ISP or lens. Of several trainings, each has a camera per ISP."""
         suffix = " ({})" * (len(self.trainings) > 1)
         return {

@@ -3,15 +3,15 @@
 import math
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from camprobe.choices import Hardened
 from camprobe.errors import suggestion
 from experiments.isp_schema import CommandIsp, Isp, PythonIsp
 from experiments.values import Count, Fraction, Positive, Section
 
-HardeningKind = Literal["plain", "rgb", "isp"]
 MOST_TUNINGS = 64
 _NOT_TUNING = {"type", "workers", "timeout", "options", "function", "argv", "program", "input", "suffix", "check"}
 _one_means_a_list = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -25,7 +25,7 @@ class MinEpsilon(Section):
 
 
 class Hardening(Section):
-    trainings: Annotated[list[HardeningKind], _one_means_a_list, Field(min_length=1)] = ["isp"]
+    trainings: Annotated[list[Hardened], _one_means_a_list, Field(min_length=1)] = ["isp"]
     epsilon: Fraction = 80 / 65535
     rgb_epsilon: Fraction = 1 / 255
     attack_steps: Count = 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from camprobe.budget.kept import searched
-from camprobe.budget.probes import Probes
+from camprobe.budget.probes import Probed, Probes
 from camprobe.budget.search import Search
 from camprobe.camera import modules_of
 from camprobe.cases import Attempt, Bound, Subject, Verdict, in_batches
@@ -36,20 +36,22 @@ class BudgetEvaluation(AttackEvaluation):
     store: RunStore
 
     def __init__(self, search: Search, probes: Probes | None, store: RunStore, victims: Sequence[str]) -> None:
-        own = search.attacker
-        super().__init__(own.cameras, own.attack, own.epsilon, victims=victims, batch_size=own.batch_size, store=store)
-        self.search, self.probes = search, probes
+        attacker = search.attacker
+        super().__init__(attacker.cameras, attacker.attack, attacker.epsilon, victims=victims, store=store)
+        self.attacker, self.search, self.probes = attacker, search, probes
 
     @torch.inference_mode(False)
     def attempts(self, subjects: Sequence[Subject], victim: str) -> list[Attempt]:
         descents = searched(self.search, self.store, subjects, victim)
-        probed: Sequence[tuple[str | None, dict[str, float]]] = [(None, {}) for _ in descents]
+        found = [Probed() for _ in descents]
         if self.probes:
             others = [searched(self.search, self.store, subjects, other) for other in self.victims if other != victim]
-            probed = self.probes(descents, victim, [[each.example for each in own] for own in others])
+            found = self.probes(descents, victim, [[each.example for each in own] for own in others])
         attempts = []
-        for each, (winner, progress) in zip(descents, probed, strict=True):
-            epsilon, found_by = (each.counts / each.span, winner or "search") if each.counts else (None, "nothing")
-            bound = Bound(epsilon, found_by, self.search.attacker.camera_specific, progress)
+        for each, probed in zip(descents, found, strict=True):
+            epsilon, found_by = (
+                (each.counts / each.span, probed.winner or "search") if each.counts else (None, "nothing")
+            )
+            bound = Bound(epsilon, found_by, self.search.attacker.camera_specific, probed.progress)
             attempts.append(Attempt(each.example, each.status, each.cost, bound=bound))
         return attempts

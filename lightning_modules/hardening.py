@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,17 +14,17 @@ from camprobe.attacks.anchored import anchored_picture
 from camprobe.attacks.gradients import log_odds
 from camprobe.attacks.problem import allowed_range, budgets
 from camprobe.camera import Camera
+from camprobe.choices import Hardened
 from camprobe.classifier import Classifier
 from camprobe.developed import SceneBatch
 from camprobe.frames import Frames
 from camprobe.hashing import generator
 from lightning_modules.schedule import warm_up_then_fall
 
-Training = Literal["plain", "rgb", "isp"]
 _TEACHING, _ATTACKING, _LEARNING = 1, 2, 3  # forward passes' worth of arithmetic
 
 
-def steps_at_equal_cost(training: Training, steps: int, attack_steps: int) -> int:
+def steps_at_equal_cost(training: Hardened, steps: int, attack_steps: int) -> int:
     """Plain fine-tuning spends on more steps what the other two spend on their attacks."""
     return round(steps * (1 + (training == "plain") * attack_steps * _ATTACKING / (_TEACHING + _LEARNING)))
 
@@ -42,7 +42,7 @@ class HardeningModule(LightningModule):
         self,
         classifier: Classifier,
         cameras: Sequence[Camera],
-        training: Training = "isp",
+        training: Hardened = "isp",
         *,
         epsilon: float = 80 / 65535,
         attack_steps: int = 1,

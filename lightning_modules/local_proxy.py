@@ -10,10 +10,11 @@ from torch import Tensor
 from torchmetrics import MeanMetric, MetricCollection
 
 from camprobe.attacks.paper import algorithm2
-from camprobe.attacks.problem import Problem, Start, budgets
+from camprobe.attacks.problem import Problem, budgets
 from camprobe.attempts import pose
 from camprobe.camera import Camera
 from camprobe.cases import Subject, in_batches
+from camprobe.choices import Start
 from camprobe.classifier import Classifier
 from camprobe.files import safe_name
 from camprobe.frames import Frames

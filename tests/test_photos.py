@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
+from skimage import data
 
 from camprobe.errors import InputError
-from camprobe.photos import read_photo
+from camprobe.photos import Scene, fit, read_photo
 
 ORANGE = Image.new("RGB", (16, 16), (204, 102, 51))
 
@@ -42,3 +43,19 @@ def test_a_corrupt_photo_is_named(tmp_path, name, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=name):
         read_photo(path)
+
+
+@pytest.mark.parametrize(
+    ("sides", "box", "levels"),
+    [((1152, 768), None, 0.6), ((1203, 901), None, 3), ((1203, 901), (0.3, 0.1, 0.9, 0.6), 3)],
+)
+@pytest.mark.parametrize("name", ["large.jpg", "large.png"])
+def test_a_large_photo_read_small_gives_the_same_picture(tmp_path, name, sides, box, levels):
+    """Where the sides do not divide, the framing moves by up to a third of a pixel."""
+    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif[0x0112] = 6
+    Image.fromarray(data.chelsea()).resize(sides).save(tmp_path / name, exif=exif, icc_profile=profile)
+    scene, size = Scene(name, tmp_path / name, box=box), (24, 32)
+    small, whole = scene.read(size), scene.read()
+    assert 3 * 32 <= min(small.size) < min(whole.size) / 2
+    assert (fit(small, size) - fit(whole, size)).abs().mean() < levels / 255

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from camprobe.attacks.goals import EXACT, Clearance
-from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.problem import Problem
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
+from camprobe.choices import Start
 from camprobe.frames import Frames
 
 _NOISY_VICTIM, _NOISY_PROTECTED = Clearance(2.0, overshoot=3.0), Clearance(1.5, target=3.5, hold_both=True)

@@ -12,9 +12,10 @@ from torch import Tensor
 from camprobe.attacks.goals import EXACT, Clearance
 from camprobe.attacks.gradients import logits_of
 from camprobe.attacks.offset import steer_from
-from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.problem import Problem
 from camprobe.attacks.steering import Steering, distance_to_goals
 from camprobe.camera import observe
+from camprobe.choices import Start
 from camprobe.waiting import Postponed
 
 # For the victim and for the others: before the first look, and after it.

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 
 from camprobe.attacks.goals import Clearance
-from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.problem import Problem
 from camprobe.attacks.steering import Steering, steer
 from camprobe.camera import Camera
+from camprobe.choices import Start
 from camprobe.frames import Frames
 from camprobe.isps.base import DifferentiableIsp
 

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from camprobe.attacks.gradients import input_gradient
-from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.problem import Problem
 from camprobe.camera import Camera
+from camprobe.choices import PRINTED, Schedule, Start
 
-Schedule = Literal["constant", "decaying"]
+_ISP = PRINTED["isp"]
 
 
 def algorithm2(
     problem: Problem,
     *,
     alternating: bool = True,
-    steps: int = 30,
-    step_size: float = 50 / 65535,
-    start: Start = "uniform",
-    schedule: Schedule = "constant",
-    protection_weight: float = 1.0,
+    steps: int = _ISP.steps,
+    step_size: float = _ISP.step_size,
+    start: Start = _ISP.start,
+    schedule: Schedule = _ISP.schedule,
+    protection_weight: float = _ISP.protection_weight,
 ) -> Tensor:
     """Algorithm 2, by Eq. 7 if `alternating` and by Eq. 6 if not. With no protected camera it is Eq. 3.
 

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from camprobe.attacks.gradients import log_odds, margin
 from camprobe.camera import Camera
+from camprobe.choices import Start
 from camprobe.errors import InputError
 from camprobe.frames import Frames, Rows
 from camprobe.hashing import generator
-
-Start = Literal["uniform", "zero"]
 
 
 def budget_counts(epsilon: float, span: int, key: str = "attack.epsilon") -> int:

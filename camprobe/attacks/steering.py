@@ -13,12 +13,13 @@ from torch import Tensor
 
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient, logits_of
-from camprobe.attacks.problem import Problem, Start
+from camprobe.attacks.problem import Problem
 from camprobe.attacks.quick import next_rows, softness, stride, triage
 from camprobe.attacks.softening import Softened
 from camprobe.attacks.step import step
 from camprobe.attacks.stillness import slopes
 from camprobe.camera import Camera
+from camprobe.choices import Start
 from camprobe.frames import Frames
 
 Look = Callable[[Camera, Frames, Tensor], Tensor]

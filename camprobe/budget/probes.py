@@ -6,7 +6,7 @@ the real camera: 1 is success, and 0 is none.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import torch
@@ -27,6 +27,23 @@ _LARGE_BUDGET = 0.25
 _LARGE = partial(anchored, step_size=0.02, steps=80)
 
 
+@dataclass
+class Probed:
+    """What the probes found for one image: each one's progress, and the last that improved on the search, if any."""
+
+    progress: dict[str, float] = field(default_factory=dict)
+    winner: str | None = None
+
+
+@dataclass(frozen=True)
+class _Shortfall:
+    """A budget at which the anchored attack falls short, with its attempt and what is known by then."""
+
+    counts: int
+    attempt: Attempt
+    probed: Probed
+
+
 @dataclass(frozen=True)
 class Probes:
     """`anchored` is the anchored attack with the run's settings, but for its steps."""
@@ -37,23 +54,20 @@ class Probes:
 
     def __call__(
         self, descents: Sequence[Descent], victim: str, others: Sequence[Sequence[Frames]] = ()
-    ) -> list[tuple[str | None, dict[str, float]]]:
-        """Improve the descents where a probe can. Return which probe did, if any, and every probe's progress.
-
-        `others` are, for each other camera, the examples that were made for it.
-        """
-        winners: list[str | None] = [None] * len(descents)
+    ) -> list[Probed]:
+        """Improve the descents where a probe can. `others` are, for each other camera, the examples made for it."""
         run, attack = partial(self._run, descents, victim), partial(self.anchored, steps=_STEPS)
-        budgets, first = self._out_of_reach(descents, victim, attack, winners)
+        shortfalls = self._out_of_reach(descents, victim, attack)
 
         def posed(starts: Sequence[Frames | None] | None = None, share: float = 1) -> list[Subject]:
-            cases = zip(descents, budgets, starts or [None] * len(descents), strict=True)
-            return [each.at(max(1, int(share * counts)), start) for each, counts, start in cases]
+            cases = zip(descents, shortfalls, starts or [None] * len(descents), strict=True)
+            return [each.at(max(1, int(share * short.counts)), start) for each, short, start in cases]
 
         plain = [attempt.example for attempt in run(partial(substitute, attack=attack), posed())]
-        warm = [replace(subject, warm=tried.example.signal) for subject, tried in zip(posed(), first, strict=True)]
+        warm = [
+            replace(each, warm=short.attempt.example.signal) for each, short in zip(posed(), shortfalls, strict=True)
+        ]
         tried = [
-            ("attack", first),
             ("more_steps", run(partial(self.anchored, steps=2 * _STEPS, quick_steps=0), warm)),
             ("one_step", run(partial(self.anchored, steps=1), posed())),
             ("less_budget", run(attack, posed(share=0.25))),
@@ -61,45 +75,43 @@ class Probes:
             ("gradient_free", run(partial(squares, queries=self.queries), posed())),
             ("noise", run(noise, posed())),
         ]
-        progress: list[dict[str, float]] = [{} for _ in descents]
-        improved = set()
+        found, improved = [short.probed for short in shortfalls], set()
         for name, attempts in tried:
             for row, share in enumerate(self._progress(descents, attempts, victim)):
-                progress[row][name] = max(share, progress[row].get(name, share))
+                found[row].progress[name] = max(share, found[row].progress.get(name, share))
                 if share == 1 and self._improves(descents[row], attempts[row], victim):
-                    winners[row] = name
+                    found[row].winner = name
                     improved.add(row)
         self.search.descend([descents[row] for row in sorted(improved)], victim)
-        for each, counts, shares in zip(descents, budgets, progress, strict=True):
-            shares["large_budget"] = float(each.counts is not None or self._succeeds_at_large(each, victim))
-            if counts == 1:
-                shares["less_budget"] = 0.0  # Less than one count is no change.
-        return list(zip(winners, progress, strict=True))
+        for each, short, probed in zip(descents, shortfalls, found, strict=True):
+            probed.progress["large_budget"] = float(each.counts is not None or self._succeeds_at_large(each, victim))
+            if short.counts == 1:
+                probed.progress["less_budget"] = 0.0  # Less than one count is no change.
+        return found
 
-    def _out_of_reach(
-        self, descents: Sequence[Descent], victim: str, attack: Attack, winners: list[str | None]
-    ) -> tuple[list[int], list[Attempt]]:
-        """Return budgets at which `attack` falls short, with its attempts. Where it succeeds, no check could fail."""
+    def _out_of_reach(self, descents: Sequence[Descent], victim: str, attack: Attack) -> list[_Shortfall]:
+        """Lower each budget until `attack` falls short. Where it succeeds, no check could fail."""
         budgets = [max(1, int(_BELOW * each.counts)) if each.counts else self.search.top(each) for each in descents]
-        latest: dict[int, Attempt] = {}
+        found, latest = [Probed() for _ in descents], dict[int, Attempt]()
         rows = list(range(len(descents)))
         while rows:
             going = [descents[row] for row in rows]
             attempts = self._run(going, victim, attack, [descents[row].at(budgets[row]) for row in rows])
-            latest |= dict(zip(rows, attempts, strict=True))
-            rows = [row for row, share in zip(rows, self._progress(going, attempts, victim), strict=True) if share == 1]
+            for row, attempt, share in zip(rows, attempts, self._progress(going, attempts, victim), strict=True):
+                latest[row], found[row].progress["attack"] = attempt, share
+            rows = [row for row in rows if found[row].progress["attack"] == 1]
             better = [row for row in rows if self._improves(descents[row], latest[row], victim)]
             self.search.descend([descents[row] for row in better], victim)
-            rows = [row for row in rows if budgets[row] > 1]
             for row in better:
-                winners[row] = "attack"
+                found[row].winner = "attack"
+            rows = [row for row in rows if budgets[row] > 1]
             for row in rows:
                 budgets[row] = max(1, int(_BELOW * min(descents[row].counts or math.inf, _BELOW * budgets[row])))
-        return budgets, list(latest.values())
+        return list(map(_Shortfall, budgets, latest.values(), found))
 
     def _improves(self, descent: Descent, attempt: Attempt, victim: str) -> bool:
-        size = max(descent.moved(attempt.example), self.search.bottom(descent))
-        return size < (descent.counts or math.inf) and self.search.offer([descent], [attempt], victim)[0]
+        smaller = self.search.budget_of(descent, attempt.example) < (descent.counts or math.inf)
+        return smaller and self.search.offer([descent], [attempt], victim)[0]
 
     def _succeeds_at_large(self, descent: Descent, victim: str) -> bool:
         """At the run's own goal, so a camera-specific search must still spare the others."""

@@ -41,9 +41,6 @@ class Descent:
         warm = None if start is None else stretched(self.subject.frames, start, counts)
         return replace(self.subject, epsilon=counts / self.span, warm=warm)
 
-    def moved(self, example: Frames) -> int:
-        return round(float((example.signal - self.subject.frames.signal).abs().max()) * self.span)
-
 
 def stretched(clean: Frames, example: Frames, counts: int) -> Tensor:
     """Return the example's signal, with its perturbation scaled to a largest change of `counts`."""
@@ -81,6 +78,9 @@ class Search:
     def bottom(self, descent: Descent) -> int:
         return budget_counts(self.low, descent.span, "min_epsilon.low") if self.low else 1
 
+    def budget_of(self, descent: Descent, example: Frames) -> int:
+        return max(*descent.subject.frames.distance(example), self.bottom(descent))
+
     def descend(self, descents: Sequence[Descent], victim: str) -> None:
         going = [(each, _FIRST_RATIO, each.example) for each in descents]
         while going := [own for own in going if (own[0].counts or 0) > self.bottom(own[0])]:
@@ -99,13 +99,12 @@ class Search:
         for each, attempt, met in zip(descents, attempts, outcomes, strict=True):
             if met:
                 each.example, each.status = attempt.example, attempt.status
-                each.counts = max(each.moved(attempt.example), self.bottom(each))
+                each.counts = self.budget_of(each, attempt.example)
         return outcomes
 
     def confirmed(self, subjects: Sequence[Subject], attempts: Sequence[Attempt], victim: str) -> list[bool]:
-        attacker, specific = self.attacker, self.attacker.camera_specific
-        cameras = [camera for camera in attacker.cameras if specific or camera.name == victim]
-        return [verdict.meets(specific) for verdict in judge(cameras, subjects, attempts, victim, attacker.epsilon)]
+        verdicts = judge(self.attacker.involved(victim), subjects, attempts, victim, self.attacker.epsilon)
+        return [verdict.meets(self.attacker.camera_specific) for verdict in verdicts]
 
     def _next(self, descent: Descent, ratio: float) -> int:
         assert descent.counts

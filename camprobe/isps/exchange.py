@@ -1,18 +1,17 @@
 """The files that go to an ISP outside this process, and come back from it."""
 
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
+from camprobe.choices import Input
 from camprobe.errors import InputError
 from camprobe.raw.dng import encode_dng
 from camprobe.raw.frame import Raw
 
-Input = Literal["dng", "original"]
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".bmp", ".jpg", ".jpeg")
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of every TIFF tag that it does not know

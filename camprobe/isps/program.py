@@ -10,9 +10,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from camprobe.choices import Input
 from camprobe.errors import InputError
 from camprobe.isps.base import Isp
-from camprobe.isps.exchange import Input, encode_input, read_output
+from camprobe.isps.exchange import encode_input, read_output
 from camprobe.programs import quoted, run_program
 from camprobe.raw.frame import Raw
 

@@ -9,10 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from camprobe.choices import Input
 from camprobe.errors import InputError
 from camprobe.files import read_json, write_atomic, write_json
 from camprobe.isps.base import Isp
-from camprobe.isps.exchange import PICTURE_SUFFIXES, Input, encode_input, read_output
+from camprobe.isps.exchange import PICTURE_SUFFIXES, encode_input, read_output
 from camprobe.isps.returns import Returns
 from camprobe.raw.frame import Raw
 from camprobe.view import View, find_view

@@ -53,7 +53,7 @@ class Display:
 
     def take(self, scene: Scene, seed: int = 0) -> Pictures:
         """Fit a photo to the display: a batch of one."""
-        return Pictures(fit(scene.read(), self.size)[None], (Shot(seed),))
+        return Pictures(fit(scene.read(self.size), self.size)[None], (Shot(seed),))
 
     def emit(self, signal: Tensor) -> Tensor:
         """Return linear light. A black pixel keeps a small gradient, so that an attack can start there."""

@@ -1,7 +1,7 @@
 """A batch of Bayer frames, each with its own metadata."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from camprobe.choices import Cfa
 from camprobe.frames import Frames
 from camprobe.raw.packing import Layout
 
 MOST_PIXELS = 200_000_000
-Cfa = Literal["RGGB", "BGGR", "GRBG", "GBRG"]
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
 

@@ -3,12 +3,13 @@
 import base64
 import zlib
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Packing = Literal["uint8", "uint16le", "uint16be", "mipi10", "mipi12"]
+from camprobe.choices import Packing
+
 BITS: dict[Packing, int] = {"uint8": 8, "mipi10": 10, "mipi12": 12, "uint16le": 16, "uint16be": 16}
 _PIXELS_PER_GROUP = {"mipi10": 4, "mipi12": 2}  # their top bytes come first, then one byte of their low bits
 

@@ -27,7 +27,7 @@ class Sensor:
         return SUFFIXES
 
     def take(self, scene: Scene, seed: int = 0) -> Raw:
-        return self.expose(scene.read(), seed)
+        return self.expose(scene.read(self.size), seed)
 
     def blank(self) -> Raw:
         return Raw(torch.zeros(1, 1, *self.size), (self.info,))

@@ -27,7 +27,7 @@ class RawSource:
     def take(self, scene: Scene, seed: int = 0) -> Raw:
         """Return a batch of one, with the scene's region as the part to classify."""
         if not is_raw(scene.path):
-            photo = scene.read()
+            photo = scene.read(None if scene.region else self.sensor.size)  # A region may count its pixels.
             raw, size = self.sensor.expose(photo, seed), (photo.height, photo.width)
         else:
             is_dump = self.dumps and scene.path.suffix.lower() not in camera_file.SUFFIXES - dump.SUFFIXES

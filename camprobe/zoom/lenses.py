@@ -4,15 +4,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from PIL import Image
 
+from camprobe.choices import Crop
 from camprobe.classifier import Classifier
 from camprobe.errors import InputError
 from camprobe.hashing import seed_for
 from camprobe.isps.base import Isp
-from camprobe.photos import to_photo
+from camprobe.photos import Scene, to_photo
 from camprobe.raw.sensor import Sensor
 from camprobe.zoom.axis import Axis, factor_of, steps
 from camprobe.zoom.series import Series
@@ -58,7 +59,7 @@ class Zoom(ABC):
 class DigitalZoom(Zoom):
     """The paper's digital attack: crop N pixels from the classifier's input, and resize what is left."""
 
-    crop: Literal["per_side", "total"] = "per_side"
+    crop: Crop = "per_side"
     low: int = 6
     high: int = 60
     step: int = 6
@@ -70,7 +71,7 @@ class DigitalZoom(Zoom):
         return self._axis(grid, range(self.low, grid[-1] + 1), float)
 
     def open(self, series: Series, classifier: Classifier) -> View:
-        clean = framed(series.shots[series.widest].read(), classifier.size, _filter(classifier))
+        clean = _whole(series.shots[series.widest], classifier)
 
         def view(setting: float) -> Image.Image:
             before, after = self._margins(int(setting))
@@ -149,7 +150,7 @@ class RecordedZoom(Zoom):
         return self._axis(series.shots, (), math.log)
 
     def open(self, series: Series, classifier: Classifier) -> View:
-        return lambda setting: framed(series.shots[setting].read(), classifier.size, _filter(classifier))
+        return lambda setting: _whole(series.shots[setting], classifier)
 
     def check(self, series: Series, classifier: Classifier) -> None:
         taken = ", ".join(map(self.name, sorted(series.shots)))
@@ -164,6 +165,10 @@ def framed(photo: Image.Image, size: tuple[int, int], resampling: Image.Resampli
     scale = share * min(photo.height / size[0], photo.width / size[1])
     left, top = max(photo.width - scale * size[1], 0) / 2, max(photo.height - scale * size[0], 0) / 2
     return photo.resize(size[::-1], resampling, (left, top, photo.width - left, photo.height - top))
+
+
+def _whole(shot: Scene, classifier: Classifier) -> Image.Image:
+    return framed(shot.read(classifier.size), classifier.size, _filter(classifier))
 
 
 def _filter(classifier: Classifier) -> Image.Resampling:

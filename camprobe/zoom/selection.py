@@ -10,7 +10,7 @@ from torch import Tensor
 from camprobe.classifier import Classifier
 from camprobe.errors import InputError
 from camprobe.photos import to_batch
-from camprobe.selection import doubt_about_labels
+from camprobe.selection import check_labels
 from camprobe.zoom.lenses import Zoom
 from camprobe.zoom.series import Series
 
@@ -85,19 +85,11 @@ def select(
             selection.seen.append(Seen(each.name, label, predictions, confidences))
             correct = {name: count + (predictions[name] == label) for name, count in correct.items()}
             if len(selection.seen) == _CHECK_AFTER:
-                _check_labels(selection, list(models))
-    _check_labels(selection, list(models))
+                check_labels(selection, list(models), len(selection.seen))
+    check_labels(selection, list(models), len(selection.seen))
     if not any(correct.values()):
         raise InputError(
             f"None of the {len(selection.seen)} images is classified correctly at {zoom.name(zoom.clean)}, so none "
             "can be attacked. Check the labels: a folder named by a number is that class. data.labels=model uses none."
         )
     return selection
-
-
-def _check_labels(selection: ZoomSelection, models: list[str]) -> None:
-    seen = len(selection.seen)
-    as_given, one_lower = (max(selection.correct(model, offset) for model in models) for offset in (0, -1))
-    if cause := doubt_about_labels(as_given, one_lower, seen):
-        counts = ", ".join(f"{model} {selection.correct(model)}/{seen}" for model in models)
-        raise InputError(f"Clean accuracy: {counts}. {cause}")

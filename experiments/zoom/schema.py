@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from camprobe.choices import Crop
 from datamodules.table import zoom_factor
 from experiments.values import Count, NonNegative, Positive, Section, UserPath, lower_case
 
@@ -71,7 +72,7 @@ class Defence(Section):
 
 class Zoom(Section):
     mode: Annotated[Literal["digital", "camera", "plan", "series"], lower_case] = "digital"
-    crop: Annotated[Literal["per_side", "total"], lower_case] = "per_side"
+    crop: Annotated[Crop, lower_case] = "per_side"
     pixels: Pixels = Pixels()
     rho: Positive = 6.0
     factors: Factors = Factors()
