@@ -103,7 +103,8 @@ def select(
     if not selection.attacked:
         raise InputError(
             f"No image is classified correctly by every camera, so none can be attacked. "
-            f"{_accuracies(selection, names, selection.seen)} Check the labels, and the output of any camera that scores low."
+            f"{_accuracies(selection, names, selection.seen)} "
+            "Check the labels, and the output of any camera that scores low."
         )
 
 
