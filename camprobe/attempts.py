@@ -35,7 +35,7 @@ class Attacker:
         self.camera_specific = camera_specific
         self.batch_size = batch_size
         self.record_promises = record_promises
-        self._copies: list[Camera] = []
+        self._copies: list[Camera] = []  # one list, shared by `with_attack`
 
     # Lightning's test loops run in inference mode, which `enable_grad` alone does not undo.
     @torch.inference_mode(False)
@@ -45,7 +45,7 @@ class Attacker:
 
         A `store` keeps the memory and the cost of an attack that has to wait.
         """
-        self._copies = self._copies or self._copy()
+        self._copies[:] = self._copies or self._copy()
         cost = Cost()
         names = {camera.name for camera in self.involved(victim)}
         involved = [camera for camera in self._copies if camera.name in names]
@@ -71,7 +71,7 @@ class Attacker:
         signal = signal.detach().float().cpu() if well_formed else signal
         changed = _fingerprint(networks) != before
         if changed:
-            self._copies = []
+            self._copies.clear()
         attempts = []
         for index, subject in enumerate(subjects):
             example, status = (
@@ -90,7 +90,6 @@ class Attacker:
 
     def with_attack(self, attack: Attack, camera_specific: bool) -> Self:
         """Return an attacker on the same copies of the cameras."""
-        self._copies = self._copies or self._copy()
         other = copy.copy(self)
         other.attack, other.camera_specific = attack, camera_specific
         return other

@@ -24,6 +24,8 @@ from experiments.world import World
 from lightning_modules.budget import BudgetEvaluation, SearchEvaluation
 from lightning_modules.evaluation import AttackEvaluation
 
+_THOROUGH_STEPS = 30
+
 
 def search_budgets(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjects, world: World) -> BudgetEvaluation:
     """Run the searches, and return the evaluation that guards and judges them."""
@@ -32,12 +34,14 @@ def search_budgets(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjec
     attacker = Attacker(
         cameras, plan.attack, config.attack.epsilon, camera_specific=config.attack.camera_specific, batch_size=size
     )
-    search = Search(attacker, settings.low, settings.tolerance)
+    is_anchored = config.attack.method == "anchored"
+    thorough = partial(plan.attack, quick_steps=0, steps=_THOROUGH_STEPS) if is_anchored else None
+    search = Search(attacker, settings.low, settings.tolerance, thorough)
     with world.trainer("Searching for the smallest budgets") as trainer:
         trainer.test(
             SearchEvaluation(search, subjects.store), CaseDataModule(subjects, config.victims, size), verbose=False
         )
-    own = config.attack if config.attack.method == "anchored" else Attack()
+    own = config.attack if is_anchored else Attack()
     probes = Probes(search, build_attack(own, bool(config.lenses)), settings.queries) if settings.guard else None
     return BudgetEvaluation(search, probes, subjects.store, config.victims)
 

@@ -83,7 +83,7 @@ class DrawnScene:
     def __init__(self, index, rgb=None):
         self.name, self.rgb = f"scene{index}", picture(index % 4, index) if rgb is None else rgb
 
-    def read(self):
+    def read(self, size=None):
         return to_photo(self.rgb)
 
 

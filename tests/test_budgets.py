@@ -1,6 +1,7 @@
 import math
 import re
 import shutil
+from functools import partial
 from statistics import median
 
 import linear_camera
@@ -61,6 +62,13 @@ def test_the_search_comes_within_five_percent_of_the_closed_form(tmp_path, out, 
     assert 0.99 * counts <= float(row["epsilon"]) * 65535 <= 1.05 * counts
     assert largest_change(out, row) == round(float(row["epsilon"]) * 65535) and row["prediction"] == "1"
     assert summary(out)["min_epsilon"]["cameras"]["linear"]["guard"] == "passed"
+
+
+def test_an_image_that_the_attack_cannot_solve_gets_the_thorough_one():
+    cameras = small_cameras(["demosaic"])
+    attacker, subjects = Attacker(cameras, lambda problem: problem.start("zero"), 0.2), small_subjects(cameras, 1)
+    assert Search(attacker)(subjects, "demosaic")[0].counts is None
+    assert Search(attacker, thorough=partial(anchored, step_size=0.02))(subjects, "demosaic")[0].counts
 
 
 def test_every_attempt_but_the_first_starts_from_an_earlier_one():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from torch import Tensor
 
-from camprobe.attacks.problem import budget_counts
+from camprobe.attacks.problem import Attack, budget_counts
 from camprobe.attempts import Attacker
 from camprobe.camera import Cost
 from camprobe.cases import Attempt, Status, Subject
@@ -13,7 +13,7 @@ from camprobe.frames import Frames
 from camprobe.judge import judge
 
 _FIRST_RATIO = 1.6  # by which a budget shrinks, until the first failure
-_TRIES_AT_THE_TOP = 5
+_TRIES_AT_THE_TOP, _TRIES_BEFORE_THOROUGH = 5, 3
 
 
 @dataclass
@@ -54,11 +54,14 @@ class Search:
 
     Every attempt starts from the one before. A failure only makes the next cut smaller: a later attempt, with a
     better start, may well succeed at the same budget, which bisection would have ruled out.
+
+    `thorough` replaces the attack in the last tries at the top, where shortcuts could leave an image unsolved.
     """
 
     attacker: Attacker
     low: float | None = None
     tolerance: float = 0.03
+    thorough: Attack | None = None
 
     def __call__(self, subjects: Sequence[Subject], victim: str) -> list[Descent]:
         """Search for subjects of one layout."""
@@ -68,7 +71,8 @@ class Search:
                 posed = [
                     replace(each.at(self.top(each)), warm=each.example.signal if number else None) for each in unsolved
                 ]
-                self._try(unsolved, posed, victim)
+                attack = self.thorough if number >= _TRIES_BEFORE_THOROUGH else None
+                self._try(unsolved, posed, victim, attack)
         self.descend(descents, victim)
         return descents
 
@@ -110,8 +114,11 @@ class Search:
         assert descent.counts
         return max(self.bottom(descent), min(descent.counts - 1, round(descent.counts / ratio)))
 
-    def _try(self, descents: Sequence[Descent], posed: Sequence[Subject], victim: str) -> list[tuple[Frames, bool]]:
-        attempts = self.attacker(posed, victim)
+    def _try(
+        self, descents: Sequence[Descent], posed: Sequence[Subject], victim: str, attack: Attack | None = None
+    ) -> list[tuple[Frames, bool]]:
+        attacker = self.attacker.with_attack(attack or self.attacker.attack, self.attacker.camera_specific)
+        attempts = attacker(posed, victim)
         for each, attempt in zip(descents, attempts, strict=True):
             each.cost += attempt.cost
             if each.counts is None:
