@@ -6,7 +6,8 @@ from itertools import chain
 
 from torch import Tensor
 
-from callbacks.figure5 import draw_figure5, shown_pictures
+from callbacks.cases import shown_pictures
+from callbacks.figure5 import draw_figure5
 from callbacks.gallery import gallery
 from callbacks.matrix import intervals, matrix
 from callbacks.optics_figures import draw_figure6, draw_spectra
@@ -17,7 +18,7 @@ from callbacks.round_trips import draw_looks
 from callbacks.studies.section import Study
 from callbacks.summary import summarise
 from camprobe.camera import Camera
-from camprobe.cases import Row, Verdict
+from camprobe.cases import CONFIDENCE_TOLERANCE, Row, Verdict
 from camprobe.isps.round_trip import RoundTripIsp
 from camprobe.rates import Rates
 from camprobe.store import RunStore
@@ -93,7 +94,7 @@ def _sentence(rates: Rates, refused: int, unit: str, has_target: bool) -> str:
     if transfer.total:
         sentence += (
             f", and in {targeted.hits} of {targeted.total} it also left every other camera unaffected "
-            f"(same class, confidence within 0.15); the other cameras misclassified "
+            f"(same class, confidence within {CONFIDENCE_TOLERANCE}); the other cameras misclassified "
             f"{transfer.hits} of the {transfer.total} examples that they saw"
         )
     if refused:

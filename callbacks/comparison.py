@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from callbacks.studies.standing import Axis
-from callbacks.tables import Table
+from callbacks.studies.standing import Scale
+from callbacks.tables import Table, in_points
 from camprobe.budget.ranking import Median, compare
 from camprobe.errors import InputError
-from camprobe.rates import Rate, paired_difference
+from camprobe.rates import Rate
 from camprobe.store import Records
 
 _Case = tuple[str, int, int | None]  # image, label and target
@@ -71,7 +71,7 @@ def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[s
     capped = {run: [each if each <= top else math.inf for each in own] for run, own in budgets.items()}
     tolerance = max(runs[run][1]["min_epsilon"]["tolerance"] for run in budgets)
     words = [f"{pair.safer}: {pair.verdict} (p = {pair.p:.2g})" for pair in compare(capped, trusted, tolerance)]
-    axis = Axis(runs[name][1]["min_epsilon"]["top"], runs[name][1]["min_epsilon"]["scale"])
+    axis = Scale(runs[name][1]["min_epsilon"]["top"], runs[name][1]["min_epsilon"]["scale"])
     return [f"{axis.interval(Median.of(budgets[name]))} of {axis.scale}", "".join(words) or "baseline"]
 
 
@@ -82,10 +82,3 @@ def _outcomes(store: Records, victim: str) -> dict[_Case, list[tuple[bool, bool]
         ]
         for verdict in store.verdicts(victim)
     }
-
-
-def in_points(pairs: list[tuple[bool, bool]], captures: int = 1) -> str:
-    """Word the change from the first rate to the second, with its interval."""
-    difference, low, high = paired_difference(pairs, captures)
-    word = "up" if difference > 0 else "down" if difference < 0 else "level,"
-    return f"{word} {100 * abs(difference):.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from callbacks.figure5 import best_cases, case_title, shown_picture
+from callbacks.cases import best_cases, case_title, shown_picture
 from callbacks.plotting import FOOLED, PLAIN, drawing, panel, short
 from camprobe.camera import Camera
 from camprobe.cases import Verdict

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from camprobe.files import write_atomic
+from camprobe.rates import paired_difference
 
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 _LATEX = str.maketrans(
@@ -105,3 +106,10 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     return _one_line(text).translate(_LATEX)
+
+
+def in_points(pairs: list[tuple[bool, bool]], captures: int = 1) -> str:
+    """Word the change from the first rate to the second, with its interval."""
+    difference, low, high = paired_difference(pairs, captures)
+    word = "up" if difference > 0 else "down" if difference < 0 else "level,"
+    return f"{word} {100 * abs(difference):.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"

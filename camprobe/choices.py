@@ -11,6 +11,11 @@ Schedule = Literal["constant", "decaying"]
 Hardened = Literal["plain", "rgb", "isp"]
 Crop = Literal["per_side", "total"]
 
+MOST_PIXELS = 200_000_000  # of a RAW file
+BITS: dict[Packing, int] = {"uint8": 8, "mipi10": 10, "mipi12": 12, "uint16le": 16, "uint16be": 16}
+WHITE_BALANCE = 2.0, 1.0, 1.6  # of a typical sensor
+COLOR_MATRIX = (1.6, -0.45, -0.15), (-0.25, 1.5, -0.25), (0.0, -0.5, 1.5)
+
 
 @dataclass(frozen=True)
 class Printed:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import timm
 import torch
 import torch.nn.functional as F
 from timm.models import group_parameters
@@ -50,8 +49,7 @@ class Classifier(nn.Module):
         self.register_buffer("colour_map", None)
         self.eval()
         try:
-            with torch.no_grad():
-                output = self.model(torch.zeros(2, 3, *size))
+            output = self._settle_layout()
         except Exception as error:  # The user's own network can fail in any way.
             raise InputError(
                 f"classifier: the model fails on 3×{size[0]}×{size[1]} input ({describe(error)})."
@@ -65,6 +63,22 @@ class Classifier(nn.Module):
         self.classes = Classes(output.shape[1], tuple(names))
         # A softmax at the end would flatten every gradient, and be applied twice to the confidence.
         self.ends_in_softmax = bool((output >= 0).all() and abs(output[0].sum() - 1) < 1e-4)
+
+    @torch.no_grad()
+    def _settle_layout(self) -> Any:
+        """Channels-last is faster, but a model that calls `view` may not take it. Return the output on black frames."""
+
+        def try_out(layout: torch.memory_format) -> Any:
+            self.channels_last = layout == torch.channels_last
+            for weight in self.model.parameters():
+                if weight.ndim == 4:
+                    weight.data = weight.data.to(memory_format=layout)
+            return self.model(torch.zeros(2, 3, *self.size).contiguous(memory_format=layout))
+
+        try:
+            return try_out(torch.channels_last)
+        except RuntimeError:
+            return try_out(torch.contiguous_format)
 
     def train(self, mode: bool = True) -> Self:
         """Stay in eval mode whatever a parent module does, so BatchNorm statistics never move."""
@@ -81,7 +95,8 @@ class Classifier(nn.Module):
         if self.colour_map is not None:
             rgb = apply_matrix(self.colour_map[:, :3], rgb) + self.colour_map[:, 3, None, None]
         normalised = ((rgb.flip(1) if self.bgr else rgb) - self.mean) / self.std
-        output = self.model(normalised.contiguous(memory_format=torch.channels_last)).float()
+        layout = torch.channels_last if self.channels_last else torch.contiguous_format
+        output = self.model(normalised.contiguous(memory_format=layout)).float()
         return (output + 1e-30).log() if self.ends_in_softmax else output
 
     @property
@@ -115,13 +130,14 @@ class Classifier(nn.Module):
         self.model.load_state_dict(tuned, strict=False)
         return self
 
+    @torch.inference_mode(False)
     def accelerated(self) -> Self:
-        """Return an equal, faster copy: channels-last, frozen convolutions, a ResNet's BatchNorm folded."""
+        """Return an equal, faster copy for weights that never change: see `camprobe.frozen`."""
         fast = copy.deepcopy(self)
-        if isinstance(fast.model, timm.models.ResNet):
+        if self.channels_last:
             fast.model = folded(fast.model)
-        freeze_convolutions(fast.model)
-        return fast.eval().requires_grad_(False).to(memory_format=torch.channels_last)
+            freeze_convolutions(fast.model)
+        return fast.eval().requires_grad_(False)
 
 
 def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None, **own: Any) -> Classifier:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
+from timm.models import ResNet
 from torch import Size, Tensor, nn
 from torch.fx import GraphModule
 from torch.fx.experimental.optimization import fuse
@@ -22,30 +23,39 @@ _ONEDNN = torch.ops.mkldnn
 _STEM = 3, (7, 7), (2, 2), (3, 3), (1, 1)  # a ResNet's first layer
 
 
-def folded(resnet: nn.Module) -> nn.Module:
-    """Fold a ResNet's BatchNorm into its convolutions, in place."""
-    traced = cast(GraphModule, fuse(resnet, inplace=True))
+def folded(network: nn.Module) -> nn.Module:
+    """Fold a stock timm ResNet's BatchNorm into its convolutions, in place. Tracing could lose a user's additions."""
+    if type(network) is not ResNet or not all(map(_is_stock, network.modules())):
+        return network
+    traced = cast(GraphModule, fuse(network, inplace=True))
     for node in traced.graph.find_nodes(op="call_function", target=operator.add):
         if any(str(user.target).endswith((".act2", ".act3")) for user in node.users):
             node.target = operator.iadd  # Tracing turns a block's `x += shortcut` into a copy.
     traced.recompile()
-    return traced
+    return traced.to(memory_format=torch.channels_last)
 
 
 def freeze_convolutions(network: nn.Module) -> None:
-    """Switch over, in place, every convolution that gains by it. Results differ by rounding."""
+    """Switch over, in place, every convolution that gains by it. Results differ by rounding, and are channels-last."""
     for module in network.modules() if torch.backends.mkldnn.is_available() else ():
-        plain = type(module) is nn.Conv2d and module.padding_mode == "zeros" and not isinstance(module.padding, str)
-        if plain and module.groups == 1:
-            module.__class__ = _Frozen
+        if type(module) is nn.Conv2d and _is_stock(module) and module.groups == 1 and module.padding_mode == "zeros":
+            geometry = module.padding, module.stride, module.dilation
+            if all(isinstance(pair, tuple) and len(pair) == 2 for pair in geometry):
+                module.__class__ = _Frozen
+
+
+def _is_stock(module: nn.Module) -> bool:
+    hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
+    return type(module).__module__.startswith(("torch.", "timm.")) and not any(hooks) and "forward" not in vars(module)
 
 
 class _Frozen(nn.Conv2d):
-    def forward(self, maps: Tensor) -> Tensor:
-        usual = maps.is_cpu and maps.dtype == torch.float32 and maps.ndim == 4 and len(maps)
-        if self.weight.requires_grad or torch.is_autocast_enabled("cpu") or not usual:
-            return super().forward(maps)
-        return _Convolve.apply(maps, self)
+    def forward(self, input: Tensor) -> Tensor:
+        usual = input.is_cpu and input.dtype == torch.float32 and input.ndim == 4 and len(input)
+        learning = self.weight.requires_grad or (self.bias is not None and self.bias.requires_grad)
+        if not usual or learning or torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active():
+            return super().forward(input)
+        return _Convolve.apply(input, self)
 
     def __getstate__(self) -> dict[str, Any]:
         """oneDNN's tensors cannot be copied."""
@@ -65,9 +75,9 @@ class _Frozen(nn.Conv2d):
         return kernels[slot][1]
 
     def _packed(self, shape: Size) -> _Kernel:
-        geometry = self.padding, self.stride, self.dilation, 1
+        geometry, bias = (self.padding, self.stride, self.dilation, 1), self.bias
         weight = _ONEDNN._reorder_convolution_weight(self.weight, *geometry, shape)
-        return lambda maps: _ONEDNN._convolution_pointwise(maps, weight, self.bias, *geometry, "none", [], "")
+        return lambda maps: _ONEDNN._convolution_pointwise(maps, weight, bias, *geometry, "none", [], "")
 
     def _packed_backward(self, shape: Size) -> _Kernel:
         if (self.in_channels, self.kernel_size, self.stride, self.padding, self.dilation) == _STEM:

@@ -28,7 +28,7 @@ register_heif_opener()
 class Scene:
     """A photo with its class, and the class to aim at, where these are known.
 
-    `box` (left, top, right, bottom, as fractions of the photo) chooses a part of it. `region`, in pixels or
+    `crop` (left, top, right, bottom, as fractions of the photo) chooses a part of it. `region`, in pixels or
     fractions, is the part of the developed picture that the classifier gets. `path` may be a RAW file too.
     """
 
@@ -36,16 +36,16 @@ class Scene:
     path: Path
     label: int | None = None
     target: int | None = None
-    box: tuple[float, float, float, float] | None = None
+    crop: tuple[float, float, float, float] | None = None
     region: tuple[float, float, float, float] | None = None
 
     def read(self, size: tuple[int, int] | None = None) -> Image.Image:
         """Give the `size` that the photo will be resized to, and a far larger one is read at a fraction of the cost."""
-        left, top, right, bottom = self.box or (0, 0, 1, 1)
+        left, top, right, bottom = self.crop or (0, 0, 1, 1)
         photo = read_photo(self.path, size and math.ceil(_SPARE * max(size) / min(right - left, bottom - top)))
-        if self.box is None:
+        if self.crop is None:
             return photo
-        left, top, right, bottom = (round(part * side) for part, side in zip(self.box, photo.size * 2, strict=True))
+        left, top, right, bottom = (round(part * side) for part, side in zip(self.crop, photo.size * 2, strict=True))
         return photo.crop((left, top, right, bottom))
 
 
@@ -67,16 +67,16 @@ def photo_size(path: Path) -> tuple[int, int]:
 def read_photo(path: Path, least: int | None = None) -> Image.Image:
     """Return upright 8-bit sRGB, with any transparency over white. It may shrink down to sides of `least`."""
     with opened(path) as file:
-        if least:
-            file.draft(None, (least, least))
+        if (factor := _reduction(file, least)) > 1:
+            file.draft(None, (file.width // factor, file.height // factor))
         image = ImageOps.exif_transpose(file)
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    if least and image.mode in ("RGB", "CMYK"):
-        image = image.reduce(max(1, min(image.size) // least))
+    if (factor := _reduction(image, least)) > 1 and image.mode in ("RGB", "CMYK"):
+        image = image.reduce(factor)
     if profile and image.mode in ("RGB", "CMYK"):
         try:
             return ImageCms.buildTransform(
@@ -85,6 +85,12 @@ def read_photo(path: Path, least: int | None = None) -> Image.Image:
         except ImageCms.PyCMSError:
             pass  # Viewers ignore a broken profile too.
     return image.convert("RGB")
+
+
+def _reduction(image: Image.Image, least: int | None) -> int:
+    """Only a factor that divides both sides keeps the framing exact."""
+    fitting = (f for f in (8, 4, 2) if least and math.gcd(*image.size) % f == 0 and min(image.size) >= f * least)
+    return next(fitting, 1)
 
 
 def fit(photo: Image.Image, size: tuple[int, int]) -> Tensor:

@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol
 
 from camprobe.camera import Camera, Sighting, observe
 from camprobe.cases import Subject
 from camprobe.errors import InputError
 from camprobe.frames import Frames, Source, batch_rows
 from camprobe.hashing import random_other_class, seed_for
+from camprobe.labels import CHECK_AFTER, accuracies, check_labels
 from camprobe.photos import Scene, to_bytes
 from camprobe.waiting import Postponed
 
-_FEWEST_TO_DOUBT = 20  # images before a low accuracy is evidence against the labels
-_LOWEST_CREDIBLE_ACCURACY = 0.1
 _SPARE = 1.7  # images to capture for each eligible one, when another camera's captures must wait
 
 
@@ -96,37 +94,13 @@ def select(
             selection.attacked.append(scene.name)
             own = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}
             yield Subject(scene.name, label, target, seeds[index], frames[index], clean, own)
-        if selection.seen >= 5 * _FEWEST_TO_DOUBT:
+        if selection.seen >= CHECK_AFTER:
             check_labels(selection, names, selection.seen)
     postponed.finish()
     check_labels(selection, names, selection.seen)
     if not selection.attacked:
         raise InputError(
             f"No image is classified correctly by every camera, so none can be attacked. "
-            f"{_accuracies(selection, names, selection.seen)} "
+            f"{accuracies(selection, names, selection.seen)} "
             "Check the labels, and the output of any camera that scores low."
         )
-
-
-class Scored(Protocol):
-    def correct(self, name: str, /, label_offset: int = 0) -> int: ...
-
-
-def _accuracies(selection: Scored, names: Iterable[str], seen: int) -> str:
-    return f"Clean accuracy: {', '.join(f'{name} {selection.correct(name)}/{seen}' for name in names)}."
-
-
-def check_labels(selection: Scored, names: Sequence[str], seen: int) -> None:
-    """Stop if the best of the named cameras or models suggests that the labels are not theirs."""
-    as_given, one_lower = (max(selection.correct(name, offset) for name in names) for offset in (0, -1))
-    if cause := doubt_about_labels(as_given, one_lower, seen):
-        raise InputError(f"{_accuracies(selection, names, seen)} {cause}")
-
-
-def doubt_about_labels(as_given: int, one_lower: int, seen: int) -> str | None:
-    """Say why labels cannot be this model's, given how many match its predictions as they are and lowered by one."""
-    if one_lower > 2 * as_given and one_lower >= seen / 3:
-        return f"The labels look 1-based: {one_lower} match if lowered by one. Classes count from 0."
-    if seen >= _FEWEST_TO_DOUBT and as_given < _LOWEST_CREDIBLE_ACCURACY * seen:
-        return "The labels probably belong to another model or class order."
-    return None

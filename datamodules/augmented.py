@@ -62,7 +62,7 @@ def _cropped(scene: Scene, seed: int) -> Scene:
         return scene
     size, across, down = torch.rand(3, generator=generator(seed, "crop")).tolist()
     size = _SMALLEST_CROP + (1 - _SMALLEST_CROP) * size
-    left, top, right, bottom = scene.box or (0, 0, 1, 1)
+    left, top, right, bottom = scene.crop or (0, 0, 1, 1)
     width, height = right - left, bottom - top
     left, top = left + across * (1 - size) * width, top + down * (1 - size) * height
-    return replace(scene, box=(left, top, left + size * width, top + size * height))
+    return replace(scene, crop=(left, top, left + size * width, top + size * height))

@@ -6,8 +6,9 @@ from pathlib import Path
 import torch
 
 from camprobe.hashing import generator
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import Scene
-from datamodules.scenes import MODEL_LABELLED, SceneSet
+from datamodules.scenes import SceneSet
 
 _FILES = (
     "astronaut.png",
@@ -36,5 +37,5 @@ def builtin_crops(each: int = 8) -> SceneSet:
             side, x, y = torch.rand(3, generator=generator(scene.name, index)).tolist()
             side = 0.45 + 0.5 * side
             left, top = x * (1 - side), y * (1 - side)
-            crops.append(Scene(f"{scene.name}#{index}", scene.path, box=(left, top, left + side, top + side)))
+            crops.append(Scene(f"{scene.name}#{index}", scene.path, crop=(left, top, left + side, top + side)))
     return SceneSet(tuple(crops), MODEL_LABELLED)

@@ -8,11 +8,11 @@ from typing import Literal
 
 from camprobe.classes import IMAGENET, Classes
 from camprobe.errors import InputError
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import SUFFIXES, Scene
 from datamodules.folder import PhotoFolder
 from datamodules.table import decimal, read_table, whole_number
 
-MODEL_LABELLED = "model-labelled"
 _BOX_COLUMNS = ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2")
 _WORDNET_ID = re.compile(r"(?<![a-z0-9])n\d{8}(?!\d)", re.IGNORECASE)
 

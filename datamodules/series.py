@@ -9,11 +9,12 @@ from typing import Literal
 
 from camprobe.classes import IMAGENET, Classes
 from camprobe.errors import InputError
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import Scene
 from camprobe.zoom.exif import zoom_factors
 from camprobe.zoom.series import Series
 from datamodules.folder import PhotoFolder
-from datamodules.scenes import MODEL_LABELLED, class_index, find_scenes, labels_file
+from datamodules.scenes import class_index, find_scenes, labels_file
 from datamodules.table import decimal, has_column, read_table, zoom_factor
 
 _Place = tuple[str, str, str]

@@ -13,7 +13,7 @@ from camprobe.classifier import Classifier
 from camprobe.hashing import generator
 from camprobe.photos import Scene, to_batch
 from camprobe.zoom.batch import ZoomedBatch
-from camprobe.zoom.lenses import DigitalZoom, View
+from camprobe.zoom.lenses import DigitalZoom, Zoomed
 from camprobe.zoom.series import Series
 from datamodules.sharding import batch_loader, own_share, shuffled_steps
 
@@ -60,7 +60,7 @@ class ZoomedDataModule(LightningDataModule):
         picks, grid = shuffled_steps(len(self.scenes), self.steps, self.batch_size, self.seed), self.zoom.axis().grid
 
         @lru_cache(_REMEMBERED)
-        def opened(index: int) -> View:
+        def opened(index: int) -> Zoomed:
             return self.zoom.open(Series.of(self.scenes[index]), self.classifier)
 
         def make(step: int) -> ZoomedBatch:

@@ -9,7 +9,7 @@ from camprobe.hashing import digest
 from experiments.schema import Config
 
 # Raise this when a change to the code changes results: old cache entries and half-done runs then stay unused.
-_RECIPE = 1
+_RECIPE = 2
 # These `trainer` keys, shown with their defaults, change numbers; the others only where and how fast.
 _NUMERICAL = {"precision": 32, "gradient_clip_val": None, "gradient_clip_algorithm": None, "accumulate_grad_batches": 1}
 

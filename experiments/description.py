@@ -9,10 +9,10 @@ from camprobe.attacks.problem import budget_counts
 from camprobe.choices import PRINTED
 from camprobe.isps.base import DifferentiableIsp
 from camprobe.isps.round_trip import RoundTripIsp
+from camprobe.labels import MODEL_LABELLED
 from camprobe.raw.source import is_raw
 from camprobe.selection import Selection
 from camprobe.view import View
-from datamodules.scenes import MODEL_LABELLED
 from experiments.plan import Plan
 from experiments.run_folder import Marker
 from experiments.schema import METHODS, PAPER_METHODS, Config, LocalProxy

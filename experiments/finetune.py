@@ -4,10 +4,9 @@ from pathlib import Path
 
 from camprobe.camera import Camera
 from camprobe.developed import record_developed
-from camprobe.errors import InputError
 from camprobe.files import read_tensors, safe_name
 from camprobe.hashing import seed_for
-from camprobe.selection import doubt_about_labels
+from camprobe.labels import check_training_labels
 from datamodules.developed import DevelopedDataModule
 from experiments.cache import Cache, Trained
 from experiments.inputs import content_key
@@ -72,10 +71,7 @@ def fine_tune(plan: Plan, cache: Cache, names: list[str]) -> Trained:
 
 def _check_labels(files: list[Path]) -> None:
     gaps = [int(record["label"] - record["teacher"].argmax()) for record in map(read_tensors, files)]
-    if cause := doubt_about_labels(gaps.count(0), gaps.count(1), len(gaps)):
-        raise InputError(
-            f"classifier.finetune: the model gets {gaps.count(0)}/{len(gaps)} training photos right. {cause}"
-        )
+    check_training_labels("classifier.finetune", gaps)
 
 
 def checkpoint_path(folder: Path, names: list[str]) -> Path:

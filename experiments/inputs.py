@@ -8,9 +8,10 @@ from pathlib import Path
 from camprobe.classes import Classes
 from camprobe.errors import InputError, describe
 from camprobe.hashing import digest, file_digest, seed_for
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import SUFFIXES, Scene
 from datamodules.builtin import builtin_crops, builtin_scenes
-from datamodules.scenes import MODEL_LABELLED, find_scenes
+from datamodules.scenes import find_scenes
 from datamodules.zoomed import per_class
 from experiments.schema import Config
 
@@ -64,7 +65,7 @@ class Inputs:
 def content_key(scenes: list[Scene]) -> str:
     """Identify photos by name, content and labels, wherever their folder lies."""
     return digest(
-        [(scene.name, _content(scene.path), scene.label, scene.target, scene.box, scene.region) for scene in scenes]
+        [(scene.name, _content(scene.path), scene.label, scene.target, scene.crop, scene.region) for scene in scenes]
     )
 
 

@@ -13,14 +13,14 @@ from camprobe.attacks.anchored import anchored
 from camprobe.attacks.few_looks import few_looks
 from camprobe.attacks.offset import offset
 from camprobe.attacks.paper import algorithm2
-from camprobe.choices import PRINTED
+from camprobe.choices import BITS, PRINTED
 from camprobe.classifier import Classifier, load_classifier
 from camprobe.errors import InputError, describe
 from camprobe.hashing import digest, file_digest, tensor_digest
 from camprobe.plugins import load_function, split_reference
 from camprobe.raw.dump import DumpFormat
 from camprobe.raw.frame import RawInfo
-from camprobe.raw.packing import BITS, Layout, row_bytes
+from camprobe.raw.packing import Layout, row_bytes
 from camprobe.raw.sensor import Sensor
 from camprobe.raw.source import RawSource
 from experiments import raw_schema, schema

@@ -8,8 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from camprobe import choices
 from experiments.values import Count, NonNegative, Positive, Section, lower_case
 
-MAX_SENSOR_PIXELS, MAX_DUMP_PIXELS = 16_000_000, 200_000_000
-_PACKED_BITS = {"uint8": 8, "mipi10": 10, "mipi12": 12}
+MAX_SENSOR_PIXELS = 16_000_000
 
 Triple = tuple[float, float, float]
 
@@ -57,8 +56,8 @@ class Sensor(Section):
     cfa: Cfa = "RGGB"
     bit_depth: BitDepth = 16
     black_level: Whole = 0
-    white_balance: Gains = (2.0, 1.0, 1.6)
-    color_matrix: Matrix = ((1.6, -0.45, -0.15), (-0.25, 1.5, -0.25), (0.0, -0.5, 1.5))
+    white_balance: Gains = choices.WHITE_BALANCE
+    color_matrix: Matrix = choices.COLOR_MATRIX
     shot_noise: NonNegative = 0.0
     read_noise: NonNegative = 0.0
 
@@ -103,8 +102,8 @@ class Dump(Section):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        _within(MAX_DUMP_PIXELS, self.height, self.width)
-        if self.bit_depth > _PACKED_BITS.get(self.packing, 16):
+        _within(choices.MOST_PIXELS, self.height, self.width)
+        if self.bit_depth > choices.BITS[self.packing]:
             raise ValueError(f"packing {self.packing} cannot hold a bit_depth of {self.bit_depth}")
         if not self.black_level < self.white < 2**self.bit_depth:
             raise ValueError(

@@ -7,7 +7,7 @@ from functools import partial
 from callbacks.studies.amplification import amplification
 from callbacks.studies.budgets import budgets
 from callbacks.studies.section import Study
-from callbacks.studies.standing import Axis
+from callbacks.studies.standing import Scale
 from camprobe.attempts import Attacker
 from camprobe.budget.probes import Probes
 from camprobe.budget.search import Search
@@ -51,7 +51,7 @@ def run_studies(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjects,
     quality = world.once(lambda: _quality(plan, cameras, store, world)) if config.scored_photos else {}
     if search := config.min_epsilon:
         scale = 255 if config.lenses else 65535
-        yield partial(budgets, Axis(config.attack.epsilon, scale, search.low or 0), search.tolerance, quality)
+        yield partial(budgets, Scale(config.attack.epsilon, scale, search.low or 0), search.tolerance, quality)
     if config.amplification:
         for camera in cameras:
             if camera.name in config.victims:

@@ -38,7 +38,7 @@ class FineTuneModule(LightningModule):
         name: str = "classifier",
     ) -> None:
         super().__init__()
-        self.classifier = copy.deepcopy(classifier).to(memory_format=torch.channels_last)
+        self.classifier = copy.deepcopy(classifier)
         for parameter in self.classifier.first_stages(stages):
             parameter.requires_grad_()
         self.cameras = list(cameras)

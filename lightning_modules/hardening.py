@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from pytorch_lightning import LightningModule
 from torch import Tensor
 from torchmetrics.classification import MulticlassAccuracy
@@ -19,6 +18,7 @@ from camprobe.classifier import Classifier
 from camprobe.developed import SceneBatch
 from camprobe.frames import Frames
 from camprobe.hashing import generator
+from lightning_modules.distillation import distilled
 from lightning_modules.schedule import warm_up_then_fall
 
 _TEACHING, _ATTACKING, _LEARNING = 1, 2, 3  # forward passes' worth of arithmetic
@@ -51,7 +51,7 @@ class HardeningModule(LightningModule):
         temperature: float = 3.0,
     ) -> None:
         super().__init__()
-        self.classifier = copy.deepcopy(classifier).requires_grad_().to(memory_format=torch.channels_last)
+        self.classifier = copy.deepcopy(classifier).requires_grad_()
         self.teacher = classifier.accelerated()
         self.cameras = cameras
         self.kind = training
@@ -70,13 +70,10 @@ class HardeningModule(LightningModule):
         for frames, wanted in zip(batch.frames, taught.split(list(map(len, batch.frames))), strict=True):
             pictures.append(self._pictures(camera, frames, wanted, random))
         logits = self.classifier(torch.cat(pictures))
-        loss = torch.lerp(F.cross_entropy(logits, labels), self._departure(logits, taught), self.distillation)
+        loss = distilled(logits, labels, taught, self.distillation, self.temperature)
         scores = {"loss": loss, "accuracy": self.accuracy(logits, labels)}
         self.log_dict({f"hardening/{self.kind}/{key}": value for key, value in scores.items()}, batch_size=len(labels))
         return loss
-
-    def _departure(self, logits: Tensor, taught: Tensor) -> Tensor:
-        return self.temperature * F.cross_entropy(logits / self.temperature, (taught / self.temperature).softmax(1))
 
     def _pictures(self, camera: Camera, frames: Frames, taught: Tensor, random: torch.Generator) -> Tensor:
         if self.kind == "isp":

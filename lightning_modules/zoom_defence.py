@@ -11,6 +11,7 @@ from torchmetrics.classification import MulticlassAccuracy
 
 from camprobe.classifier import Classifier
 from camprobe.zoom.batch import ZoomedBatch
+from lightning_modules.distillation import distilled
 from lightning_modules.schedule import warm_up_then_fall
 
 
@@ -34,7 +35,7 @@ class ZoomDefenceModule(LightningModule):
         name: str = "defence",
     ) -> None:
         super().__init__()
-        self.classifier = copy.deepcopy(classifier).to(memory_format=torch.channels_last)
+        self.classifier = copy.deepcopy(classifier)
         self.teacher = classifier.accelerated()
         for parameter in self.classifier.first_stages(stages):
             parameter.requires_grad_()
@@ -59,9 +60,7 @@ class ZoomDefenceModule(LightningModule):
         if self.distillation or (labels < 0).any():
             taught = self._teacher_outputs(batch)
             labels = torch.where(labels < 0, taught.argmax(1), labels)
-            softened = (taught / self.temperature).softmax(1)
-            by_teacher = self.temperature * F.cross_entropy(logits / self.temperature, softened)
-            loss = torch.lerp(F.cross_entropy(logits, labels), by_teacher, self.distillation)
+            loss = distilled(logits, labels, taught, self.distillation, self.temperature)
         else:
             loss = F.cross_entropy(logits, labels)
         self.log_dict(

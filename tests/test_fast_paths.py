@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from callbacks.figure5 import shown_pictures
+from callbacks.cases import shown_pictures
 from camprobe import winograd
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.softening import Softened

@@ -46,16 +46,15 @@ def test_a_corrupt_photo_is_named(tmp_path, name, kept):
 
 
 @pytest.mark.parametrize(
-    ("sides", "box", "levels"),
-    [((1152, 768), None, 0.6), ((1203, 901), None, 3), ((1203, 901), (0.3, 0.1, 0.9, 0.6), 3)],
+    ("sides", "crop", "factor"),
+    [((1152, 768), None, 8), ((1202, 900), None, 2), ((1203, 900), None, 1), ((1152, 768), (0.5, 0.25, 1, 0.75), 4)],
 )
 @pytest.mark.parametrize("name", ["large.jpg", "large.png"])
-def test_a_large_photo_read_small_gives_the_same_picture(tmp_path, name, sides, box, levels):
-    """Where the sides do not divide, the framing moves by up to a third of a pixel."""
+def test_a_large_photo_read_small_gives_the_same_picture(tmp_path, name, sides, crop, factor):
     exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     exif[0x0112] = 6
     Image.fromarray(data.chelsea()).resize(sides).save(tmp_path / name, exif=exif, icc_profile=profile)
-    scene, size = Scene(name, tmp_path / name, box=box), (24, 32)
+    scene, size = Scene(name, tmp_path / name, crop=crop), (24, 32)
     small, whole = scene.read(size), scene.read()
-    assert 3 * 32 <= min(small.size) < min(whole.size) / 2
-    assert (fit(small, size) - fit(whole, size)).abs().mean() < levels / 255
+    assert (small.width * factor, small.height * factor) == whole.size
+    assert (fit(small, size) - fit(whole, size)).abs().mean() < 0.6 / 255

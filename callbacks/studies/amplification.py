@@ -8,12 +8,11 @@ from statistics import median
 import torch
 from torch import Tensor
 
-from callbacks.comparison import in_points
-from callbacks.figure5 import best_cases, shown_picture
+from callbacks.cases import best_cases, shown_picture
 from callbacks.plotting import drawing, mosaic_picture, panel, short
 from callbacks.results import write_results
 from callbacks.studies.section import Section, Verdicts
-from callbacks.tables import Table
+from callbacks.tables import Table, in_points
 from camprobe.attacks.problem import budget_counts
 from camprobe.camera import Camera
 from camprobe.cases import Row, Verdict

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, ScalarFormatter
 
 from callbacks.plotting import drawing, short
-from callbacks.studies.standing import Axis, Standing
+from callbacks.studies.standing import Scale, Standing
 
 
-def draw_curves(path: Path, standings: Mapping[str, Standing], axis: Axis) -> None:
+def draw_curves(path: Path, standings: Mapping[str, Standing], axis: Scale) -> None:
     first = min(axis.top, *(min(own.budgets) for own in standings.values())) / 1.5
     with drawing(path, 8, 4.2) as figure:
         axes, lines = figure.subplots(), []
@@ -33,7 +33,7 @@ def draw_tradeoff(
     trusted: set[str],
     measures: Mapping[str, Mapping[str, float]],
     fronts: Mapping[str, Sequence[str]],
-    axis: Axis,
+    axis: Scale,
 ) -> None:
     with drawing(path, 5 * len(measures) + 2, 4.6) as figure:
         for axes, (measure, values) in zip(figure.subplots(1, len(measures)), measures.items(), strict=True):

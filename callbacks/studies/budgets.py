@@ -8,7 +8,7 @@ from typing import Any
 
 from callbacks.studies.budget_figures import draw_curves, draw_tradeoff
 from callbacks.studies.section import Section, Verdicts
-from callbacks.studies.standing import Axis, Standing, trusted_among
+from callbacks.studies.standing import Scale, Standing, trusted_among
 from callbacks.tables import Table
 from camprobe.budget.guard import CHECKS
 from camprobe.budget.ranking import Comparison, compare, fewest_images, pareto_front
@@ -33,7 +33,7 @@ _MOST_WORDED = 3  # comparisons in the report's first sentences
 
 
 def budgets(
-    axis: Axis, tolerance: float, quality: Mapping[str, Quality], store: RunStore, verdicts: Verdicts
+    axis: Scale, tolerance: float, quality: Mapping[str, Quality], store: RunStore, verdicts: Verdicts
 ) -> Section:
     figures = store.folder / "figures"
     accuracy = (
@@ -92,7 +92,7 @@ def _price(quality: Quality) -> dict[str, Any]:
 
 
 def _sentence(
-    standings: Mapping[str, Standing], pairs: Sequence[Comparison], axis: Axis, images: int, fewest: int
+    standings: Mapping[str, Standing], pairs: Sequence[Comparison], axis: Scale, images: int, fewest: int
 ) -> str:
     medians = ", ".join(f"{name} {axis.word(own.median.value)}" for name, own in standings.items())
     parts = [f"Median smallest budget, out of {axis.scale}: {medians}.", _UPPER_BOUND]
@@ -119,7 +119,7 @@ def _sentence(
 
 
 def _budgets(
-    standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Axis, accuracy: str
+    standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Scale, accuracy: str
 ) -> Table:
     rows = []
     for name, own in standings.items():

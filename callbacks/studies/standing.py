@@ -66,7 +66,7 @@ def trusted_among(standings: Mapping[str, Standing]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Axis:
+class Scale:
     """Budgets from `bottom` to `top`, shown in counts out of `scale`."""
 
     top: float

@@ -17,7 +17,7 @@ from camprobe.classes import Classes
 from camprobe.classifier import Classifier
 from camprobe.photos import to_batch
 from camprobe.zoom.activation import activation_maps
-from camprobe.zoom.lenses import View, Zoom
+from camprobe.zoom.lenses import Zoom, Zoomed
 from camprobe.zoom.trace import Look, Trace
 
 _KINDS: dict[str, Callable[[Trace], bool]] = {
@@ -31,7 +31,7 @@ _KINDS: dict[str, Callable[[Trace], bool]] = {
 
 
 def draw_figure6(
-    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], View], zoom: Zoom, classes: Classes, model: str
+    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], Zoomed], zoom: Zoom, classes: Classes, model: str
 ) -> bool:
     """Draw the first image of each kind along the zoom axis. Return whether there was any."""
     first = {
@@ -51,7 +51,7 @@ def draw_figure6(
 
 
 def draw_figure7(
-    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], View], zoom: Zoom, classifier: Classifier
+    path: Path, traces: Mapping[str, Trace], view_of: Callable[[str], Zoomed], zoom: Zoom, classifier: Classifier
 ) -> bool:
     """Draw the label's activation map along the axis for up to three images, fooled ones first."""
     eligible = [image for image, trace in traces.items() if not trace.fools(trace.clean)]

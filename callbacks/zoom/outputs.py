@@ -19,11 +19,12 @@ from camprobe.camera import Cost
 from camprobe.cases import Verdict
 from camprobe.classifier import Classifier
 from camprobe.files import safe_name
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import to_tensor
 from camprobe.rates import Rate, ZoomRates
 from camprobe.zoom.attack import ZoomAttacker
 from camprobe.zoom.judge import ZoomRow
-from camprobe.zoom.lenses import View
+from camprobe.zoom.lenses import Zoomed
 from camprobe.zoom.selection import ZoomSelection
 from camprobe.zoom.series import Series
 from camprobe.zoom.store import ZoomStore
@@ -56,7 +57,7 @@ class ZoomOutputs(Outputs):
 
         made = {"table1": tables.success(rates, summary, description.caption, description.published == "zoom_table1")}
         if facts["zoom"]["defence"]:
-            made["defence"] = tables.defence(selection, verdicts, facts["label_source"] == "model-labelled")
+            made["defence"] = tables.defence(selection, verdicts, facts["label_source"] == MODEL_LABELLED)
         if len(self.models) > 1:
             made["transfer"] = tables.transfer(rates, list(self.models))
         if analyses:
@@ -118,7 +119,7 @@ class ZoomOutputs(Outputs):
         for number, (victim, own) in enumerate(traces.items()):
             model, suffix = self.models[victim], f"-{safe_name(victim)}" if number else ""
 
-            def view_of(image: str, model: Classifier = model) -> View:
+            def view_of(image: str, model: Classifier = model) -> Zoomed:
                 return zoom.open(self.series[image], model)
 
             six, seven = folder / f"figure6{suffix}.png", folder / f"figure7{suffix}.png"

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from callbacks.comparison import in_points
-from callbacks.tables import Table
+from callbacks.tables import Table, in_points
 from callbacks.zoom.analysis import Analysis
 from camprobe.cases import Verdict
 from camprobe.classes import Classes

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import CheckpointError
 
 from camprobe.camera import Camera
 from camprobe.errors import InputError
@@ -31,11 +32,15 @@ def input_gradient(
     value: Tensor, signal: Tensor, camera: Camera, *, must_move: bool, keep_graph: bool = False
 ) -> Tensor:
     """Return d value / d signal. A camera whose gradients are broken must not pass for a robust one."""
-    gradient = (
-        torch.autograd.grad(value, signal, retain_graph=keep_graph)[0]
-        if value.requires_grad
-        else torch.zeros_like(signal)
-    )
+    gradient = torch.zeros_like(signal)
+    try:
+        if value.requires_grad:
+            (gradient,) = torch.autograd.grad(value, signal, retain_graph=keep_graph)
+    except CheckpointError as error:  # It runs the layers again, and those are not softened.
+        raise InputError(
+            f"The model of camera {camera.name!r} uses activation checkpointing. Turn that off, "
+            "or set attack.anchored.quick_steps=0."
+        ) from error
     peak = gradient.flatten(1).abs().amax(1)
     if not (peak.isfinite() & ((peak > 0) | (not must_move))).all():
         raise InputError(

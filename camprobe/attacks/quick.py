@@ -20,8 +20,10 @@ _TEMPERATURE = 2.2  # of the logits in a long step, which then lowers the next r
 _FADING = 0.8  # of the softness, per step
 
 
-def next_rows(going: Tensor, least_miss: Tensor, batch_size: int) -> Tensor:
-    """A backward pass runs for a whole batch, even if one frame needs it. So on few cores, where a small batch is
+def rows_on_cpu(going: Tensor, least_miss: Tensor, batch_size: int) -> Tensor:
+    """Choose the frames of the next step among those still `going`.
+
+    A backward pass runs for a whole batch, even if one frame needs it. So on few cores, where a small batch is
     nearly as fast, frames that may be about to finish go apart.
     """
     far, apart = going & (least_miss > _FAR), max(1, torch.get_num_threads() // _THREADS_PER_FRAME)

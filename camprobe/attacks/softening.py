@@ -27,7 +27,7 @@ class Softened(TorchFunctionMode):
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if func is F.relu and args and self._fits(args[0]):
+        if func in (F.relu, torch.relu, Tensor.relu) and args and self._fits(args[0]):
             return _Relu.apply(args[0], self.softness, kwargs.get("inplace", False))
         return func(*args, **kwargs)
 
@@ -38,14 +38,14 @@ class Softened(TorchFunctionMode):
 class _Relu(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, maps: Tensor, softness: Tensor, inplace: bool) -> Tensor:
-        ctx.save_for_backward(maps.clone() if inplace else maps, softness)
+        ctx.save_for_backward(maps.clone(), softness)  # The network may go on to change them in place.
         if inplace:
             ctx.mark_dirty(maps)
         return F.relu(maps, inplace)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        maps, softness = ctx.saved_tensors
+        maps, softness, gradient = (each.float() for each in (*ctx.saved_tensors, gradient))
         centred = maps - maps.mean((2, 3), keepdim=True)
         spread = centred.abs_().mean((2, 3), keepdim=True)  # several times as fast as `std`
         width = softness * _WIDTH * spread + 1e-12

@@ -14,7 +14,7 @@ from torch import Tensor
 from camprobe.attacks.goals import Clearance, Reading, read_protected, read_victim
 from camprobe.attacks.gradients import input_gradient, logits_of
 from camprobe.attacks.problem import Problem
-from camprobe.attacks.quick import next_rows, softness, stride, triage
+from camprobe.attacks.quick import rows_on_cpu, softness, stride, triage
 from camprobe.attacks.softening import Softened
 from camprobe.attacks.step import step
 from camprobe.attacks.stillness import slopes
@@ -22,7 +22,7 @@ from camprobe.camera import Camera
 from camprobe.choices import Start
 from camprobe.frames import Frames
 
-Look = Callable[[Camera, Frames, Tensor], Tensor]
+Sight = Callable[[Camera, Frames, Tensor], Tensor]
 """Given a camera, perturbed frames and their rows in the problem: a differentiable picture to classify."""
 
 _DECAY = 0.96  # of the largest step, per step
@@ -50,7 +50,7 @@ class Steering:
     quick_steps: int = 0
 
 
-def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance], settings: Steering) -> Tensor:
+def steer(problem: Problem, look: Sight, clearance: Callable[[Camera], Clearance], settings: Steering) -> Tensor:
     """Return each frame's first point that meets every goal, or else its nearest miss.
 
     Finished frames give their place in the batch to waiting ones.
@@ -118,12 +118,12 @@ def steer(problem: Problem, look: Look, clearance: Callable[[Camera], Clearance]
 def _next_rows(problem: Problem, settings: Steering, least_miss: Tensor, taken: Tensor) -> Tensor:
     going = (least_miss > 0) & (taken <= settings.steps)
     if settings.quick_steps and going.is_cpu:
-        return next_rows(going, least_miss, problem.batch_size)
+        return rows_on_cpu(going, least_miss, problem.batch_size)
     return going.nonzero()[: problem.batch_size, 0]
 
 
 def _logits(
-    batch: Problem, frames: Frames, rows: Tensor, look: Look, quick: Tensor, soft: Tensor, clearance: Clearance
+    batch: Problem, frames: Frames, rows: Tensor, look: Sight, quick: Tensor, soft: Tensor, clearance: Clearance
 ) -> list[Tensor]:
     """Return each camera's logits, victim first. A camera that is not looked at is taken to be as it was when clean."""
     picture = look(batch.victim, frames, rows)

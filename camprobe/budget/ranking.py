@@ -10,7 +10,7 @@ from typing import Literal, Self
 from scipy.stats import binom
 
 _LEVEL = 0.05
-Verdict = Literal["more robust", "no clear difference", "inconclusive"]
+Outcome = Literal["more robust", "no clear difference", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Comparison:
     wins: int
     losses: int
     p: float
-    verdict: Verdict
+    verdict: Outcome
 
 
 def fewest_images(cameras: int) -> int:
@@ -68,7 +68,7 @@ def compare(budgets: Mapping[str, Sequence[float]], trusted: set[str], tolerance
     found, corrected = [], 0.0
     for rank, (p, safer, other, won, lost) in enumerate(sorted(pairs)):
         corrected = min(1, max(corrected, p * (len(pairs) - rank)))
-        verdict: Verdict = "more robust" if safer in trusted else "inconclusive"
+        verdict: Outcome = "more robust" if safer in trusted else "inconclusive"
         found.append(
             Comparison(safer, other, won, lost, corrected, verdict if corrected <= _LEVEL else "no clear difference")
         )

@@ -20,7 +20,7 @@ _GREY = 128
 
 
 @dataclass(frozen=True)
-class Reading:
+class Decoded:
     """`code` is missing while the cells are neither black nor white, or the two rows differ."""
 
     code: int | None
@@ -71,7 +71,7 @@ class Pattern:
         shifts = cv2.perspectiveTransform(corners, np.linalg.inv(first) @ second) - corners
         return float(np.hypot(*shifts[0].T).max()) * self.picture[1] / (right - left)
 
-    def read(self, capture: Rgb, homography: NDArray[np.float64]) -> Reading:
+    def read(self, capture: Rgb, homography: NDArray[np.float64]) -> Decoded:
         """Only perspective is undone. The lens's distortion stays, since that is part of the camera."""
         scale = np.sqrt(abs(np.linalg.det(homography[:2, :2] / homography[2, 2])))
         if scale > 1.5:  # more camera pixels than screen pixels: average them, do not skip them
@@ -85,7 +85,7 @@ class Pattern:
         bits = levels > 0.5
         clear = (abs(levels - 0.5) > 0.2).all() and (bits[:, 0] == bits[:, 1]).all()
         picture = cv2.resize(_part(flat, self._frame), self.picture[::-1], interpolation=cv2.INTER_AREA)
-        return Reading(int(bits[:, 0] @ 2 ** np.arange(_BITS)) if clear else None, grey, np.asarray(picture, np.uint8))
+        return Decoded(int(bits[:, 0] @ 2 ** np.arange(_BITS)) if clear else None, grey, np.asarray(picture, np.uint8))
 
     @cached_property
     def _unit(self) -> int:

@@ -12,7 +12,7 @@ from PIL import Image
 from camprobe.errors import InputError
 from camprobe.files import read_json, write_atomic, write_json
 from camprobe.optics.devices import Grabber
-from camprobe.optics.pattern import CODES, Pattern, Reading, Rgb
+from camprobe.optics.pattern import CODES, Decoded, Pattern, Rgb
 from camprobe.photos import encode_png
 
 _STILL = 1.0  # levels of 255 by which the picture's coarse structure may change between two frames
@@ -59,7 +59,7 @@ class Sitting:
                     f"The camera {problem or 'sees a picture that does not settle'}. Its last frame is {path}."
                 )
 
-    def _read(self, frame: Rgb) -> tuple[Reading | None, str | None]:
+    def _read(self, frame: Rgb) -> tuple[Decoded | None, str | None]:
         located = self.pattern.locate(frame)
         if located is None:
             return None, "does not see the pattern. All four corner markers must be in view and in focus"
@@ -71,7 +71,7 @@ class Sitting:
             return None, f"still gives stale frames after {self.timeout:g} s"
         return reading, None
 
-    def _exposure_problem(self, reading: Reading) -> str | None:
+    def _exposure_problem(self, reading: Decoded) -> str | None:
         path = self.folder / "exposure.json"
         if not path.exists():
             if not 20 < reading.grey.mean() < 235:

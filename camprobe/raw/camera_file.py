@@ -6,11 +6,11 @@ from typing import Any, cast, get_args
 import numpy as np
 import rawpy
 
-from camprobe.choices import Cfa
+from camprobe.choices import MOST_PIXELS, Cfa
 from camprobe.errors import InputError, describe
 from camprobe.raw.dng import SRGB_TO_XYZ
 from camprobe.raw.dump import grey_world
-from camprobe.raw.frame import MOST_PIXELS, Raw, RawInfo
+from camprobe.raw.frame import Raw, RawInfo
 
 SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef"}

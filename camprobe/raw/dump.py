@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from camprobe.choices import BITS
 from camprobe.errors import InputError
 from camprobe.raw.frame import Raw, RawInfo, Triple
-from camprobe.raw.packing import BITS, Layout, row_bytes
+from camprobe.raw.packing import Layout, row_bytes
 
 SUFFIXES = frozenset({".bayer", ".bin", ".dat", ".dump", ".mipi", ".raw", ".raw8", ".raw10", ".raw12", ".raw16"})
 _USUAL_SIZES = (

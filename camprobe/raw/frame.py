@@ -9,11 +9,10 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from camprobe.choices import Cfa
+from camprobe.choices import COLOR_MATRIX, WHITE_BALANCE, Cfa
 from camprobe.frames import Frames
 from camprobe.raw.packing import Layout
 
-MOST_PIXELS = 200_000_000
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
 
@@ -41,8 +40,8 @@ class RawInfo:
     cfa: Cfa = "RGGB"
     black_level: int = 0
     white_level: int = 65535
-    white_balance: Triple = (2.0, 1.0, 1.6)
-    color_matrix: Matrix = ((1.6, -0.45, -0.15), (-0.25, 1.5, -0.25), (0.0, -0.5, 1.5))
+    white_balance: Triple = WHITE_BALANCE
+    color_matrix: Matrix = COLOR_MATRIX
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
     quarter_turns: int = 0
     black_offsets: tuple[int, int, int, int] = (0, 0, 0, 0)

@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from camprobe.choices import Packing
+from camprobe.choices import BITS, Packing
 
-BITS: dict[Packing, int] = {"uint8": 8, "mipi10": 10, "mipi12": 12, "uint16le": 16, "uint16be": 16}
 _PIXELS_PER_GROUP = {"mipi10": 4, "mipi12": 2}  # their top bytes come first, then one byte of their low bits
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from camprobe.camera import Cost
 from camprobe.classifier import Classifier
 from camprobe.zoom.lenses import Zoom
-from camprobe.zoom.paper import Search
+from camprobe.zoom.paper import Strategy
 from camprobe.zoom.selection import Seen, classify
 from camprobe.zoom.series import Series
 from camprobe.zoom.trace import Look, Trace
@@ -47,7 +47,7 @@ class ZoomAttacker:
     """
 
     zoom: Zoom
-    search: Search
+    search: Strategy
     batch_size: int = 4
     steady: bool = False
     settings: tuple[float, ...] = ()

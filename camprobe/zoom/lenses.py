@@ -18,7 +18,7 @@ from camprobe.raw.sensor import Sensor
 from camprobe.zoom.axis import Axis, factor_of, steps
 from camprobe.zoom.series import Series
 
-View = Callable[[float], Image.Image]
+Zoomed = Callable[[float], Image.Image]
 
 
 class Zoom(ABC):
@@ -28,7 +28,7 @@ class Zoom(ABC):
     def axis(self, series: Series) -> Axis: ...
 
     @abstractmethod
-    def open(self, series: Series, classifier: Classifier) -> View:
+    def open(self, series: Series, classifier: Classifier) -> Zoomed:
         """Return the picture at each setting, at the classifier's input size."""
 
     @abstractmethod
@@ -70,7 +70,7 @@ class DigitalZoom(Zoom):
         grid = range(self.low, self.high + 1, self.step)
         return self._axis(grid, range(self.low, grid[-1] + 1), float)
 
-    def open(self, series: Series, classifier: Classifier) -> View:
+    def open(self, series: Series, classifier: Classifier) -> Zoomed:
         clean = _whole(series.shots[series.widest], classifier)
 
         def view(setting: float) -> Image.Image:
@@ -115,7 +115,7 @@ class FieldOfView(Zoom):
         grid = steps(self.low, self.high, self.step)
         return self._axis(grid, steps(self.low, grid[-1], self.step / 5), math.log)
 
-    def open(self, series: Series, classifier: Classifier) -> View:
+    def open(self, series: Series, classifier: Classifier) -> Zoomed:
         photo = series.shots[series.widest].read()
 
         def view(setting: float) -> Image.Image:
@@ -149,7 +149,7 @@ class RecordedZoom(Zoom):
     def axis(self, series: Series) -> Axis:
         return self._axis(series.shots, (), math.log)
 
-    def open(self, series: Series, classifier: Classifier) -> View:
+    def open(self, series: Series, classifier: Classifier) -> Zoomed:
         return lambda setting: _whole(series.shots[setting], classifier)
 
     def check(self, series: Series, classifier: Classifier) -> None:

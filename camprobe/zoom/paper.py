@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from camprobe.zoom.axis import Axis
 
-Search = Callable[[Axis, Mapping[float, float]], list[float]]
+Strategy = Callable[[Axis, Mapping[float, float]], list[float]]
 """Given the label's confidence at the clean setting and at each one tried: those to try next, or none to stop.
 
 The confidence is all that a search sees, and the setting with the lowest is the attack's answer.

@@ -9,12 +9,10 @@ from torch import Tensor
 
 from camprobe.classifier import Classifier
 from camprobe.errors import InputError
+from camprobe.labels import CHECK_AFTER, check_labels
 from camprobe.photos import to_batch
-from camprobe.selection import check_labels
 from camprobe.zoom.lenses import Zoom
 from camprobe.zoom.series import Series
-
-_CHECK_AFTER = 100  # images; wrong labels stop a long run this early
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def select(
             confidences = {name: float(output[index, label]) for name, output in outputs.items()}
             selection.seen.append(Seen(each.name, label, predictions, confidences))
             correct = {name: count + (predictions[name] == label) for name, count in correct.items()}
-            if len(selection.seen) == _CHECK_AFTER:
+            if len(selection.seen) == CHECK_AFTER:
                 check_labels(selection, list(models), len(selection.seen))
     check_labels(selection, list(models), len(selection.seen))
     if not any(correct.values()):

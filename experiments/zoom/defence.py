@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from camprobe.errors import InputError
-from camprobe.selection import doubt_about_labels
+from camprobe.labels import check_training_labels
 from camprobe.zoom.lenses import DigitalZoom
 from camprobe.zoom.selection import classify
 from camprobe.zoom.series import Series
@@ -32,8 +32,7 @@ def harden(plan: ZoomPlan, cache: Cache, role: str) -> Trained:
             for scene in scenes[:_LABELS_CHECKED]
             if scene.label is not None
         ]
-        if gaps and (cause := doubt_about_labels(gaps.count(0), gaps.count(1), len(gaps))):
-            raise InputError(f"zoom.defence: the model gets {gaps.count(0)}/{len(gaps)} training photos right. {cause}")
+        check_training_labels("zoom.defence", gaps)
 
     def train(work: Path) -> Trained:
         if settings.distillation < 1:

@@ -1,10 +1,10 @@
 """Put a zoom run into words: its facts, the caption of its tables, and the notices that go with its rates."""
 
 from callbacks.description import Description
+from camprobe.labels import MODEL_LABELLED
 from camprobe.photos import photo_size
 from camprobe.zoom.exif import equivalent_focal_length
 from camprobe.zoom.selection import ZoomSelection
-from datamodules.scenes import MODEL_LABELLED
 from experiments.run_folder import Marker
 from experiments.zoom.plan import ZoomPlan
 
