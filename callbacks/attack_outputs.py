@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from statistics import fmean, median
 
 from torch import Tensor
 
@@ -65,9 +66,10 @@ class AttackOutputs(Outputs):
             "looks": looks,
         }
         refused = sum(entry["refused"] for entry in summary["victims"].values())
+        found = _sentence(rates, refused, "captures" if captures else "cases", every[0].victim_row.target is not None)
         return Findings(
             summary,
-            _sentence(rates, refused, "captures" if captures else "cases", every[0].victim_row.target is not None),
+            f"{found} {_size([verdict.victim_row for verdict in every])}",
             [published or table],
             figure,
             "attack.html",
@@ -85,6 +87,12 @@ class AttackOutputs(Outputs):
             attacked = {camera.name: shown_pictures(camera, cases) for camera in self.cameras}
             for index, (subject, _, _) in enumerate(cases):
                 yield [(own[index], subject.pictures[name] / 255) for name, own in attacked.items()]
+
+
+def _size(rows: Sequence[Row]) -> str:
+    """A budget that sounds small before the camera may be large after it."""
+    mean, peak = 255 * fmean(row.rgb_mean for row in rows), 255 * median(row.rgb_linf for row in rows)
+    return f"The victims' pictures changed by {mean:.1f} levels of 255 on average, with a median peak of {peak:.0f}."
 
 
 def _sentence(rates: Rates, refused: int, unit: str, has_target: bool) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 from callbacks.studies.standing import Scale
 from callbacks.tables import Table, in_points
 from camprobe.budget.ranking import Median, compare
+from camprobe.camera import Cost
 from camprobe.errors import InputError
 from camprobe.rates import Rate
 from camprobe.store import Records
 
+_SETTINGS = "model", "checkpoint", "finetune", "proxy", "method", "epsilon", "goal", "camera_specific"
 _Case = tuple[str, int, int | None]  # image, label and target
 _Runs = Mapping[str, tuple[Records, Mapping[str, Any]]]
 
@@ -36,18 +38,20 @@ def comparison(runs: _Runs) -> Table:
                 row.append("baseline" if name == baseline else in_points(pairs, captures))
             if searched:
                 row += _budgets(runs, name, victim, shared)
-            cost = summaries[name]["victims"][victim]["cost"]
-            queries = cost["forward_passes" if zoom else "isp_queries"]
-            rows.append([*row, f"{queries / len(own):.1f}", f"{cost['seconds'] / len(own):.2f}"])
+            cost = sum((runs[name][0].cost(image, victim) for image, _, _ in shared), Cost())
+            queries = cost.forward_passes if zoom else cost.isp_queries
+            rows.append([*row, f"{queries / len(shared):.1f}", f"{cost.seconds / len(shared):.2f}"])
     if not rows:
-        raise InputError("The runs share no case: none has the same image, label, target and victim in all of them.")
+        raise InputError(f"The runs share no case, since {_what_differs(runs)}.")
     header = ["victim", "run", "shared cases", *(name for measure in measures for name in (measure, "difference"))]
     header += ["median budget", "against the baseline"] * searched
     caption = [
         "Brackets hold 95% intervals: Wilson's for a rate, and Newcombe's for a paired difference from the baseline, "
-        "in points. Costs are means over all of a run's cases.",
+        "in points. Costs are means over the shared cases.",
         *(f"{name}: {summary['caption']}" for name, summary in summaries.items()),
     ]
+    if differing := [key for key in _SETTINGS if len({str(summary.get(key)) for summary in summaries.values()}) > 1]:
+        caption.insert(0, f"Among what differs between the runs: {', '.join(differing)}.")
     if not zoom and len({frozenset(summary["clean_accuracy"]) for summary in summaries.values()}) > 1:
         caption.insert(0, "The runs have different cameras, so targeted success does not mean the same in each.")
     return Table(
@@ -56,6 +60,14 @@ def comparison(runs: _Runs) -> Table:
         rows,
         " ".join(caption),
     )
+
+
+def _what_differs(runs: _Runs) -> str:
+    if not set.intersection(*(set(summary["victims"]) for _, summary in runs.values())):
+        return "no victim is in all of them"
+    if not set.intersection(*(set(store.attacked()) for store, _ in runs.values())):
+        return "no image was attacked in all of them"
+    return "they give their images other labels or targets. Use the same labels, seed and attack.goal"
 
 
 def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[str]:

@@ -6,8 +6,9 @@ from callbacks.tables import Table
 from camprobe.rates import Rates, VictimRates
 
 _READING = (
-    "Rows are victims and columns are cameras. A victim's own cell is its success rate; "
-    "any other cell is transfer, as gives the target class || is misclassified."
+    "Rows are victims and columns are cameras. A victim's own cell is its success rate. Other cells read a || b: "
+    "that camera gives the target class in a, and any wrong class in b. "
+    "Targeted success is success with every other camera unaffected."
 )
 
 
@@ -17,6 +18,9 @@ def matrix(rates: Rates, cameras: Sequence[str], caption: str) -> Table:
             return f"{own.success_rate.rate:.1%}"
         return f"{own.transfer[camera].to_target.rate:.1%} || {own.transfer[camera].misclassified.rate:.1%}"
 
+    if len(cameras) == 1:
+        rows = [[victim, cell(own, victim)] for victim, own in rates.victims.items()]
+        return Table("Success", ["victim", "success"], rows, caption)
     rows = [
         [victim, *(cell(own, camera) for camera in cameras), f"{own.targeted_success_rate.rate:.1%}"]
         for victim, own in rates.victims.items()
@@ -27,13 +31,14 @@ def matrix(rates: Rates, cameras: Sequence[str], caption: str) -> Table:
 def intervals(rates: Rates, caption: str) -> Table:
     rows = []
     for victim, own in rates.victims.items():
-        named = [
-            (victim, "success", own.success_rate),
-            (victim, "targeted success", own.targeted_success_rate),
-        ]
+        named = [(victim, "success", own.success_rate)]
+        if own.transfer:
+            named += [(victim, "targeted success", own.targeted_success_rate)]
         for camera, transfer in own.transfer.items():
             named += [(camera, "transfer to target", transfer.to_target)]
             named += [(camera, "misclassified", transfer.misclassified)]
-        rows += [[victim, camera, name, f"{rate.hits} of {rate.total}", str(rate)] for camera, name, rate in named]
-    header = ["victim", "camera", "measure", "count", "rate [95% interval]"]
-    return Table("Rates with Wilson intervals", header, rows, caption)
+        for camera, name, rate in named:
+            percents = (f"{100 * share:.1f}" for share in (rate.rate, rate.low, rate.high))
+            rows.append([victim, camera, name, str(rate.hits), str(rate.total), *percents])
+    header = ["victim", "camera", "measure", "hits", "total", "rate", "low", "high"]
+    return Table("Rates in per cent, with 95% Wilson intervals", header, rows, caption)

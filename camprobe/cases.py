@@ -154,7 +154,7 @@ class Verdict:
     def outcome(self) -> str:
         if self.victim_row.status != "ok":
             return "refused"
-        if not self.victim_row.spares:
+        if not (self.victim_row.spares and self.other_rows):
             return "success" if self.success else "failure"
         return "targeted success" if self.targeted_success else "success, not specific" if self.success else "failure"
 

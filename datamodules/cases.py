@@ -26,9 +26,16 @@ class CaseDataModule(LightningDataModule):
     def transfer_batch_to_device(self, batch: CaseBatch, device: torch.device, dataloader_idx: int) -> CaseBatch:
         return batch  # The attack and the judge move what they need.
 
-    def test_dataloader(self) -> DataLoader[Any]:
+    @property
+    def own_cases(self) -> int:
+        return len(self._own_images()) * len(self.victims)
+
+    def _own_images(self) -> range:
         rank, world_size = placement(self)
-        mine = range(rank, len(self.subjects), world_size)
+        return range(rank, len(self.subjects), world_size)
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        mine = self._own_images()
         # A rank with no image still takes a step; otherwise it would miss the metrics' final exchange.
         starts = range(0, max(len(mine), 1), self.cases_per_step)
         steps = [(mine[start : start + self.cases_per_step], victim) for start in starts for victim in self.victims]

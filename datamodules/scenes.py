@@ -19,10 +19,11 @@ _WORDNET_ID = re.compile(r"(?<![a-z0-9])n\d{8}(?!\d)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class SceneSet:
-    """Photos, and where their labels came from."""
+    """Photos, and where their labels came from. `unused_table` is a CSV that lies beside unlabelled photos."""
 
     scenes: tuple[Scene, ...]
     label_source: str
+    unused_table: str | None = None
 
 
 def find_scenes(
@@ -43,7 +44,9 @@ def find_scenes(
         for source, texts in (("class folders", in_folders), ("file names", in_names)):
             if any(texts.values()):
                 return SceneSet(_from_paths(root, texts, source, classes), source)
-    return SceneSet(tuple(Scene(name, root / name) for name in names), MODEL_LABELLED)
+    tables = (path for path in sorted(root.iterdir()) if path.suffix.lower() == ".csv" and path.is_file())
+    unused = None if labels == "model" else next((path.name for path in tables), None)
+    return SceneSet(tuple(Scene(name, root / name) for name in names), MODEL_LABELLED, unused)
 
 
 def labels_file(root: Path) -> Path | None:

@@ -52,7 +52,8 @@ def _find_header(path: Path, lines: list[str], required: tuple[str, ...]) -> tup
                 if doubled := [name for name in columns if name and columns.count(name) > 1]:
                     raise InputError(f"{path}, line {number}: the column {doubled[0]!r} appears twice.")
                 return number, separator, columns
-    raise InputError(f"{path} has no header line with the columns {', '.join(required)}.")
+    first = next((line.strip()[:80] for line in lines if line.strip()), "")
+    raise InputError(f"{path} has no header line with the columns {', '.join(required)}. It begins with {first!r}.")
 
 
 def whole_number(text: str) -> int | None:

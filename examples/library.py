@@ -16,11 +16,12 @@ from camprobe.raw.sensor import Sensor
 from camprobe.selection import select
 
 epsilon = 2000 / 65535
-classifier = load_classifier("resnet18.a1_in1k")
+classifier = load_classifier("resnet18.tv_in1k")
 cameras = [Camera("libraw", LibRaw(), classifier), Camera("demosaic", Demosaic(), classifier)]
 scenes = [Scene(name, Path(skimage.data_dir, name)) for name in ("chelsea.png", "coffee.png")]
 
 subjects = list(select(scenes, cameras, Sensor()))  # those that both cameras agree on, with random targets
 attempts = Attacker(cameras, anchored, epsilon)(subjects, victim="libraw")
 for verdict in judge(cameras, subjects, attempts, "libraw", epsilon):
-    print(verdict.victim_row.image, verdict.outcome, {row.camera: row.prediction for row in verdict.rows})
+    said = {row.camera: classifier.classes.name(row.prediction) for row in verdict.rows}
+    print(verdict.victim_row.image, verdict.outcome, said)

@@ -83,10 +83,10 @@ def notices(plan: Plan, selection: Selection, tuning: dict[str, Any]) -> list[st
             f"Fine-tuning put a colour map, which the paper lacks, before the classifier of {', '.join(mapped)}."
         )
     if selection.left_out:
-        found.append(
-            f"{len(selection.left_out)} of {selection.seen} images were left out, "
-            "since at least one camera misclassifies them when clean."
-        )
+        cause = "at least one camera misclassifies them when clean"
+        if plan.inputs.label_source == MODEL_LABELLED:
+            cause = f"the cameras disagree on them when clean. The labels are what {config.cameras[0]} predicts"
+        found.append(f"{len(selection.left_out)} of {selection.seen} images were left out, since {cause}.")
     if config.data.limit and len(selection.attacked) < config.data.limit and config.data.root:
         found.append(f"data.limit is {config.data.limit}, but only {len(selection.attacked)} images are eligible.")
     if plan.inputs.label_source != MODEL_LABELLED:
@@ -121,7 +121,8 @@ def _caption(plan: Plan, selection: Selection) -> str:
     weights = f" ({name})" if (name := _checkpoint_name(plan)) else ""
     departures = _departures(plan)
     sentences = [
-        f"{'Camera-specific attack' if attack.camera_specific else 'Attack that ignores the other cameras'}",
+        len(config.cameras) > 1
+        and ("Camera-specific attack" if attack.camera_specific else "Attack that ignores the other cameras"),
         attack.goal == "misclassify" and "Goal: any wrong class",
         f"Method: {method}",
         departures and f"Beyond the printed algorithm: {', '.join(departures)}",

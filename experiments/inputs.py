@@ -1,6 +1,6 @@
 """Which photos a run attacks, and which it trains on. With the user's data, no photo is in both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -42,6 +42,7 @@ class Inputs:
     source: str
     training_source: str
     set_aside: int = 0
+    unused_table: str | None = None
 
     def facts(self) -> dict[str, str]:
         return {"label_source": self.label_source, "data": self.source, "training_data": self.training_source}
@@ -52,6 +53,8 @@ class Inputs:
             found.append("These are built-in photos. Give your own with --data.root=FOLDER.")
         if self.label_source == MODEL_LABELLED:
             found.append("The photos are model-labelled: each label is the model's own clean prediction.")
+        if self.unused_table:
+            found.append(f"{self.unused_table!r} was not read. If it holds the labels, name it as data.labels.")
         if self.training_source == _BUILT_IN_CROPS:
             found.append("Training used crops of the attacked photos, so it only demonstrates the stages.")
         if self.set_aside:
@@ -93,12 +96,13 @@ def gather_inputs(config: Config, classes: Classes, need: Need | None, suffixes:
         raise InputError("data.labels: boxes serve ISP attacks only. Remove those columns, or crop the photos.")
     attacked = shuffled(found.scenes)
     source = "the user's photos" if data.root else _BUILT_IN
+    inputs = Inputs(attacked, [], found.label_source, source, "nothing", unused_table=found.unused_table)
     if need is None:
-        return Inputs(attacked, [], found.label_source, source, "nothing")
+        return inputs
     wanted, fewest = need.images, _FEWEST_FOR_CLASSIFIER if need.labelled else _FEWEST_FOR_PROXY
     if data.root is None and data.train_root is None:
         training = shuffled(builtin_crops().scenes)
-        return Inputs(attacked, training[:wanted], found.label_source, source, _BUILT_IN_CROPS)
+        return replace(inputs, training=training[:wanted], training_source=_BUILT_IN_CROPS)
 
     if data.train_root:
         pool = find_scenes(data.train_root, data.train_labels if need.labelled else "model", classes, suffixes)
@@ -119,4 +123,5 @@ def gather_inputs(config: Config, classes: Classes, need: Need | None, suffixes:
         raise InputError(f"{need.by} needs labels, but the photos in {data.train_root or data.root} have none.")
     if need.labelled and len({scene.label for scene in separate}) < 2:
         raise InputError(f"{need.by} needs two classes or more, but all training photos are {separate[0].label}.")
-    return Inputs(attacked, separate, found.label_source, source, training_source, len(found.scenes) - len(attacked))
+    set_aside = len(found.scenes) - len(attacked)
+    return replace(inputs, attacked=attacked, training=separate, training_source=training_source, set_aside=set_aside)

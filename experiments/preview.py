@@ -5,6 +5,7 @@ from pathlib import Path
 from callbacks.plotting import drawing, mosaic_picture, panel
 from camprobe.errors import InputError
 from camprobe.files import safe_name
+from camprobe.hashing import digest
 from camprobe.photos import Scene
 from camprobe.raw.bilinear import plain_picture
 from camprobe.raw.source import is_raw
@@ -45,7 +46,8 @@ def preview(config: Config, path: Path) -> int:
     if other < 0.7 * stated:
         orders = "RGGB or BGGR" if info.cfa[0] == "G" else "GRBG or GBRG"
         facts["warning"] = f"the greens seem to lie on the other diagonal: try {orders}"
-    output = (config.output_dir or Path("runs", ".previews").absolute()) / f"{safe_name(path.name)}.png"
+    name = f"{safe_name(path.name)}-{digest(facts)[:6]}.png"  # Each way to read a file keeps its own picture.
+    output = (config.output_dir or Path("runs", ".previews").absolute()) / name
     with drawing(output, 12, 4.2) as figure:
         whole, detail, developed = figure.subplots(1, 3, width_ratios=(3, 2, 3))
         top, left = (side // 4 * 2 - 16 for side in active.shape[-2:])

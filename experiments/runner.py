@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from callbacks.terminal import say
+from camprobe.store import MARKER
 from experiments.base_plan import BasePlan
 from experiments.kinds import kind_of
 from experiments.run_folder import choose_folder, claimed
@@ -37,11 +38,13 @@ def make_plan(config: Config, world: World) -> BasePlan:
 
 
 def run_plan(plan: BasePlan, folder: Path, world: World) -> None:
-    config = plan.config
+    config, resumed = plan.config, (folder / MARKER).exists()
     with (
         claimed(folder, config, plan.identity, world) as marker,
         tracked(config, plan.resolved(), folder, marker.wandb_id, world),
     ):
         say(f"Run folder: {folder}")
+        if resumed:
+            say("This run was begun before, and what it has finished is reused.")
         kind_of(config).run_stages(plan, folder, marker, world)
         world.once(lambda: None)  # The other ranks stay until the first has written everything.

@@ -308,9 +308,8 @@ class Config(Section):
         for victim in self.victims:
             if victim not in self.cameras:
                 among = {"zoom": "models", "optics": "lenses", "isp": "isps"}[self.kind]
-                raise ValueError(
-                    f"attack.victims: {victim!r} is not among the {among}.{suggestion(victim, self.cameras)}"
-                )
+                hint = f" Write a list as [{victim}]." if "," in victim else suggestion(victim, self.cameras)
+                raise ValueError(f"attack.victims: {victim!r} is not among the {among}.{hint}")
         if self.output_dir and self.output_dir.resolve() in (
             root.resolve() for root in (self.data.root, self.data.train_root) if root
         ):

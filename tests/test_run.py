@@ -1,5 +1,7 @@
+import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import synthetic
@@ -192,3 +194,22 @@ def test_names_stay_text_and_inside_the_run_folder(run, tmp_path):
     assert "<script>alert" not in (out / "report.html").read_text() + (out / "tables" / "matrix.md").read_text()
     assert r"a\_b \& 100\% \$\textbackslash{}x\$" in (out / "tables" / "matrix.tex").read_text()
     assert main(["--verify", str(out)]) == 0
+
+
+def test_the_terminal_names_what_a_newcomer_would_miss(run, photos, tmp_path, capsys):
+    root = Path(shutil.copytree(photos, tmp_path / "photos"))
+    (root / "labels.csv").rename(root / "labels - Sheet1.csv")
+    own = f"--data.root={root}", "--isps={demosaic: {type: demosaic}}", "--data.limit=3"
+    out, first = run(*own), capsys.readouterr()
+    assert "'labels - Sheet1.csv' was not read" in first.err and "Attacking: 3/3 cases" in first.err
+    assert "targeted success" not in first.out and "Camera-specific" not in first.out and "reused" not in first.err
+    mean = 255 * sum(float(row["rgb_mean"]) for row in rows(out)) / 3
+    assert f"changed by {mean:.1f} levels" in first.err
+    (row,) = csv.DictReader((out / "tables" / "intervals.csv").read_text().splitlines())
+    assert float(row["high"]) == pytest.approx(100 * summary(out)["success_rate"]["high"], abs=0.05)
+    run(*own)
+    assert "reused" in capsys.readouterr().err
+
+
+def test_victims_with_commas_alone_get_the_list_to_write(refusal):
+    assert "[libraw,opencv]" in refusal("--attack.victims=libraw,opencv")

@@ -95,9 +95,13 @@ def test_a_comparison_pairs_the_shared_cases(run, tmp_path, capsys):
     _, first, second = csv.reader((tmp_path / "tables" / "comparison.csv").read_text().splitlines())
     assert first[:5] == ["demosaic", "weak", "3 of 5", "0.0% [0.0, 56.1]", "baseline"]
     assert second[:5] == ["demosaic", "strong", "3 of 3", "100.0% [43.9, 100.0]", "up 100.0 [+20.6, +100.0]"]
+    assert float(second[-2]) == pytest.approx(
+        summary(strong)["victims"]["demosaic"]["cost"]["isp_queries"] / 3, abs=0.05
+    )
+    assert "differs between the runs: epsilon." in capsys.readouterr().out
     run(TWO_KNOWN, f"--output_dir={other}", "--attack.victims=bilateral")
     for folders, cause in [
-        ((weak, other), "share no case"),
+        ((weak, other), "share no case, since no victim"),
         ((weak,), "two runs"),
         ((weak, weak / "tables"), "not a camprobe run"),
     ]:

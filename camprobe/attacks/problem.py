@@ -1,5 +1,6 @@
 """What an attack is given, and the budget that it must keep."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +21,8 @@ def budget_counts(epsilon: float, span: int, key: str = "attack.epsilon") -> int
     """Return the whole counts that fit in `epsilon`, a fraction of `span`."""
     counts = int(epsilon * span + 1e-6)
     if counts < 1:
-        raise InputError(f"{key}: {epsilon:g} is below one count of the input (1/{span}), so nothing could change.")
+        count = f"1/{span}" if span in (255, 65535) else f"1/{span}, or {math.ceil(65535 / span)}/65535"
+        raise InputError(f"{key}: {epsilon:g} is below one count of the input ({count}), so nothing could change.")
     return counts
 
 

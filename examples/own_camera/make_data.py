@@ -37,3 +37,4 @@ for _ in range(120):
     F.cross_entropy(model((batch - 0.5) / 0.25), labels).backward()
     optimizer.step()
 torch.save(model.state_dict(), HERE / "weights.pt")
+print(f"Wrote dumps/ and weights.pt in {HERE}")
