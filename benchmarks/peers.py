@@ -128,7 +128,7 @@ def measure(setup: Setup) -> Iterator[Table]:
             return _lap(attacker, subjects[turn * count : (turn + 1) * count])
 
         sides = {name: partial(side, attack) for name, attack in attacks.items()}
-        if setup.device.type == "cuda":
-            alternate(sides, 1)  # cuDNN loads a kernel for each new shape
+        if counts == _BUDGETS[0]:
+            alternate(sides, 1)  # cuDNN and oneDNN prepare a kernel for each new shape
         caption = f"Seconds per success, in batches of {count}. {setup.hardware()}"
         yield ratios(f"One camera at {counts}/65535", alternate(sides, setup.rounds), caption)

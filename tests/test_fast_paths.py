@@ -2,6 +2,7 @@
 
 import copy
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 import timm
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from callbacks.cases import shown_pictures
-from camprobe import winograd
+from camprobe import frozen
 from camprobe.attacks.anchored import anchored
 from camprobe.attacks.softening import Softened
 from camprobe.attempts import Attacker
@@ -39,17 +40,14 @@ def frozen_copy(plain):
 
 
 def assert_same_layer(fast, plain, maps):
-    then_relu = [nn.Sequential(layer, nn.ReLU(inplace=True)) for layer in (fast, plain)]
-    torch.testing.assert_close(*(layer(maps) for layer in then_relu), atol=1e-4, rtol=0)
-    torch.testing.assert_close(value_and_gradient(fast, maps), value_and_gradient(plain, maps), atol=1e-4, rtol=0)
-
-
-@given(st.integers(2, 3), st.integers(1, 13), st.integers(1, 13), st.booleans())
-def test_winograd_is_the_plain_convolution(count, height, width, bias):
-    torch.manual_seed(0)
-    plain = nn.Conv2d(96, 100, 3, 1, 1, bias=bias)
-    assert winograd.suits(plain)
-    assert_same_layer(frozen_copy(plain), plain, torch.randn(count, 96, height, width))
+    value, slope = exact = value_and_gradient(plain, maps)
+    with patch.object(frozen, "_FAST_BFLOAT16", False):
+        then_relu = [nn.Sequential(layer, nn.ReLU(inplace=True)) for layer in (fast, plain)]
+        torch.testing.assert_close(*(layer(maps) for layer in then_relu), atol=1e-4, rtol=0)
+        torch.testing.assert_close(value_and_gradient(fast, maps), exact, atol=1e-4, rtol=0)
+    own_value, own_slope = value_and_gradient(fast, maps)  # in bfloat16, if this CPU has it
+    torch.testing.assert_close(own_value, value, atol=1e-4, rtol=0)
+    torch.testing.assert_close(own_slope, slope, atol=0.02 * float(slope.abs().max()), rtol=0)
 
 
 def pairs(low, high):
@@ -84,7 +82,19 @@ def test_a_frozen_convolution_can_be_copied_and_differentiated_twice():
 
     for layer in (fast, copy.deepcopy(fast)):
         assert_same_layer(layer, plain, maps)
-        torch.testing.assert_close(*(value_and_gradient(partial(slope, own), maps) for own in (layer, plain)))
+        with patch.object(frozen, "_FAST_BFLOAT16", False):
+            torch.testing.assert_close(*(value_and_gradient(partial(slope, own), maps) for own in (layer, plain)))
+
+
+@pytest.mark.parametrize("geometry", [(3, 8, 7, 2, 3), (5, 8, 3, 2, 1)])
+def test_a_frozen_convolution_follows_autocast_and_returns_to_fp32(geometry):
+    torch.manual_seed(0)
+    plain, maps = nn.Conv2d(*geometry), torch.randn(2, geometry[0], 12, 9)
+    fast = frozen_copy(plain)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = [value_and_gradient(layer, maps) for layer in (fast, plain)]
+    torch.testing.assert_close(*found, atol=0.02, rtol=0.02)
+    assert_same_layer(fast, plain, maps)
 
 
 @pytest.mark.parametrize(("name", "count"), [("resnet18", 2), ("resnet14t", 1), ("ecaresnet26t", 1), ("seresnet18", 2)])
