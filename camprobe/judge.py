@@ -11,6 +11,7 @@ from camprobe.attacks.problem import budget_counts
 from camprobe.camera import Camera, observe
 from camprobe.cases import Attempt, Bound, Row, Status, Subject, Verdict, clean_path, example_path
 from camprobe.frames import Frames
+from camprobe.photos import to_bytes
 
 
 def judge(
@@ -29,7 +30,7 @@ def judge(
     examples = Frames.stack([attempt.example for attempt in attempts])
     moved = clean.distance(examples)
     seen = observe(cameras, examples, [subject.seed for subject in subjects], "judge", victim)
-    changes = {camera.name: (seen[camera.name].pictures - _before(camera, subjects)).abs() for camera in cameras}
+    changes = {camera.name: picture_change(seen[camera.name].pictures, camera, subjects).abs() for camera in cameras}
     seconds = (time.perf_counter() - started) / len(subjects)
     captures = cameras[0].pipeline.captures
     verdicts = []
@@ -72,6 +73,9 @@ def _bounded(verdict: Verdict, bound: Bound) -> Verdict:
     return replace(verdict, rows=tuple(replace(row, epsilon=epsilon, found_by=found_by) for row in verdict.rows))
 
 
-def _before(camera: Camera, subjects: Sequence[Subject]) -> Tensor:
-    """The clean pictures, as selection recorded them: no ISP is asked for them twice."""
-    return torch.stack([subject.pictures[camera.name] for subject in subjects]) / 255
+def picture_change(pictures: Tensor, camera: Camera, subjects: Sequence[Subject]) -> Tensor:
+    """Compare with the 8-bit clean pictures that selection recorded, so that no ISP is asked for those twice.
+
+    Both sides are rounded, or else the rounding itself would count as a change.
+    """
+    return (to_bytes(pictures).float() - torch.stack([subject.pictures[camera.name] for subject in subjects])) / 255

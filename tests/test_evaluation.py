@@ -76,3 +76,16 @@ def test_the_judge_measures_the_budget_itself(counts, status):
     claimed = Attempt(subject.frames.with_signal(subject.frames.signal + counts / 65535), "ok", cameras[0].cost)
     row = judge(cameras, [subject], [claimed], "demosaic", EPSILON)[0].victim_row
     assert (row.status, row.linf) == (status, counts / 65535)
+
+
+@pytest.mark.parametrize("counts", [0, 10, 500])
+@pytest.mark.parametrize("name", ["demosaic", "bilateral", "libraw"])
+def test_rounding_does_not_count_as_a_change_of_the_picture(name, counts):
+    (camera,) = cameras = small_cameras([name])
+    (subject,) = subjects = small_subjects(cameras, 1)
+    moved = subject.frames.with_signal((subject.frames.signal + counts / 65535).clamp(max=1))
+    attempts = Attacker(cameras, lambda problem: moved.signal, 0.01)(subjects, name)
+    ((row,),) = (verdict.rows for verdict in judge(cameras, subjects, attempts, name, 0.01))
+    change = (camera.picture(moved) - camera.picture(subject.frames)).abs()
+    assert row.rgb_mean == pytest.approx(float(change.mean()), rel=0.25)
+    assert row.rgb_linf == pytest.approx(float(change.max()), abs=bool(counts) / 255)

@@ -53,7 +53,8 @@ def test_the_trainings_cost_the_same_arithmetic(classifier, training_photos, att
         with profile(activities=[ProfilerActivity.CPU], record_shapes=True) as recorded:
             fit(module, classifier, training_photos, steps_at_equal_cost(training, 2, attack_steps), 2)
         # A convolution's backward pass costs as much as its forward pass for each of input and weights.
-        own = {"aten::convolution": lambda _: 1, "aten::convolution_backward": lambda e: sum(e.concrete_inputs[-1][:2])}
+        own = dict.fromkeys(("aten::convolution", "mkldnn::_convolution_pointwise"), lambda _: 1)
+        own["aten::convolution_backward"] = lambda event: sum(event.concrete_inputs[-1][:2])
         return sum(own[event.name](event) for event in recorded.events() if event.name in own)
 
     assert arithmetic("plain") == pytest.approx(arithmetic("rgb"), rel=0.1)

@@ -102,7 +102,8 @@ def test_resnet101_runs_from_a_local_checkpoint(run, tmp_path):
     torch.manual_seed(0)
     torch.save(timm.create_model("resnet101").state_dict(), tmp_path / "weights.pt")
     weights = f"--classifier={{checkpoint: {tmp_path / 'weights.pt'}}}"
-    out = run(weights, "--isps={a: {type: demosaic}}", "--data.labels=model", "--data.limit=1", "--attack.steps=1")
+    one_step = "--attack.method=joint", "--attack.steps=1"
+    out = run(weights, "--isps={a: {type: demosaic}}", "--data.labels=model", "--data.limit=1", *one_step)
     assert summary(out)["model"] == "resnet101.tv_in1k" and float(rows(out)[0]["linf"]) > 0
 
 

@@ -16,6 +16,7 @@ from callbacks.tables import Table, in_points
 from camprobe.attacks.problem import budget_counts
 from camprobe.camera import Camera
 from camprobe.cases import Row, Verdict
+from camprobe.judge import picture_change
 from camprobe.rates import Rate
 from camprobe.raw.frame import Raw
 from camprobe.store import RunStore
@@ -94,7 +95,7 @@ def _measure(store: RunStore, camera: Camera) -> dict[str, _Changes]:
         subject, example = store.subject(image), store.attempt(image, camera.name).example
         clean = subject.pictures[camera.name] / 255
         before.add(example.signal - subject.frames.signal)
-        after.add(shown_picture(camera, subject, example, camera.name) - clean)
+        after.add(picture_change(shown_picture(camera, subject, example, camera.name), camera, [subject]))
         in_rgb.add(store.direct(camera.name).attempt(image, camera.name).example.signal - clean)
     return {"camera's input": before, "classifier's input": after, "direct attack": in_rgb}
 
