@@ -29,7 +29,7 @@ def main(root: str, train_root: str, *types: str) -> None:
     plan, cache = Plan.of(config), Cache(config.cache_dir, World(config.trainer))
     for name, isp in plan.pipelines.items():
         trained = fine_tune(plan, cache, [name])
-        cameras = [Camera(name, isp, own.accelerated()) for own in (plan.classifier, trained.on(plan.classifier))]
+        cameras = [Camera(name, isp, model.accelerated()) for model in (plan.classifier, trained.on(plan.classifier))]
         pairs = []
         for scene in plan.inputs.attacked:
             rgb = cameras[0].capture(plan.source.take(scene))

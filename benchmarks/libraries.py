@@ -21,20 +21,20 @@ class Settings:
     momentum: float
 
 
-def _torchattacks(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, own: Settings) -> Tensor:
-    if own.momentum:
-        attack = torchattacks.MIFGSM(model, epsilon, own.step_size, own.steps, own.momentum)
+def _torchattacks(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, settings: Settings) -> Tensor:
+    if settings.momentum:
+        attack = torchattacks.MIFGSM(model, epsilon, settings.step_size, settings.steps, settings.momentum)
     else:
-        attack = torchattacks.PGD(model, epsilon, own.step_size, own.steps, random_start=False)
+        attack = torchattacks.PGD(model, epsilon, settings.step_size, settings.steps, random_start=False)
     attack.set_mode_targeted_by_label(quiet=True)
     return attack(signal, targets)
 
 
-def _foolbox(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, own: Settings) -> Tensor:
+def _foolbox(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, settings: Settings) -> Tensor:
     attack: Any
-    shared: dict[str, Any] = {"abs_stepsize": own.step_size, "steps": own.steps, "random_start": False}
-    if own.momentum:
-        attack = foolbox.attacks.LinfMomentumIterativeFastGradientMethod(momentum=own.momentum, **shared)
+    shared: dict[str, Any] = {"abs_stepsize": settings.step_size, "steps": settings.steps, "random_start": False}
+    if settings.momentum:
+        attack = foolbox.attacks.LinfMomentumIterativeFastGradientMethod(momentum=settings.momentum, **shared)
     else:
         attack = foolbox.attacks.LinfPGD(**shared)
     wrapped = foolbox.PyTorchModel(model, (0, 1), signal.device)
@@ -42,7 +42,7 @@ def _foolbox(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, 
     return attack.run(wrapped, signal, foolbox.TargetedMisclassification(targets), epsilon=epsilon)
 
 
-def _art(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, own: Settings) -> Tensor:
+def _art(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, settings: Settings) -> Tensor:
     device = "gpu" if signal.is_cuda else "cpu"
     wrapped = PyTorchClassifier(
         model, nn.CrossEntropyLoss(), tuple(signal.shape[1:]), model.classes, clip_values=(0, 1), device_type=device
@@ -50,9 +50,9 @@ def _art(model: nn.Module, signal: Tensor, targets: Tensor, epsilon: float, own:
     attack = ProjectedGradientDescentPyTorch(
         wrapped,
         eps=epsilon,
-        eps_step=own.step_size,
-        decay=own.momentum or None,
-        max_iter=own.steps,
+        eps_step=settings.step_size,
+        decay=settings.momentum or None,
+        max_iter=settings.steps,
         targeted=True,
         batch_size=len(signal),
         verbose=False,

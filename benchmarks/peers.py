@@ -47,8 +47,12 @@ class _WholeCamera(nn.Module):
         self.classes = problem.victim.classifier.classes.count
 
     def forward(self, signal: Tensor) -> Tensor:
-        rgb, own = self.camera.surrogate(Raw(signal, (self.info,) * len(signal))), self.camera.classifier
-        return own(rgb) if self.network is own.model else self.network((rgb - own.mean) / own.std)
+        rgb, classifier = self.camera.surrogate(Raw(signal, (self.info,) * len(signal))), self.camera.classifier
+        return (
+            classifier(rgb)
+            if self.network is classifier.model
+            else self.network((rgb - classifier.mean) / classifier.std)
+        )
 
 
 def _peer(problem: Problem, name: str, settings: Settings, stock: nn.Module | None = None) -> Tensor:

@@ -25,8 +25,8 @@ class Setup:
     batch_size: int
 
     def hardware(self) -> str:
-        own = torch.cuda.get_device_name() if self.device.type == "cuda" else platform.machine()
-        return f"{self.model} on {own}, {torch.get_num_threads()} threads of {os.cpu_count()} cores."
+        machine = torch.cuda.get_device_name() if self.device.type == "cuda" else platform.machine()
+        return f"{self.model} on {machine}, {torch.get_num_threads()} threads of {os.cpu_count()} cores."
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def alternate(sides: Mapping[str, Callable[[int], Lap]], rounds: int) -> dict[st
 
 def ratios(title: str, laps: Mapping[str, list[Lap]], caption: str) -> Table:
     """Compare every side with the first."""
-    totals = {name: sum(own[1:], own[0]) for name, own in laps.items()}
+    totals = {name: sum(rounds[1:], rounds[0]) for name, rounds in laps.items()}
     first, rows = next(iter(laps)), []
     for name, total in totals.items():
         by_round = [theirs.each / ours.each for ours, theirs in zip(laps[first], laps[name], strict=True)]

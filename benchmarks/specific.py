@@ -29,8 +29,8 @@ def measure(setup: Setup) -> Iterator[Table]:
 
         def side(name: str, turn: int, counted: bool = True) -> Lap:
             labels = Path(work, f"{turn}.csv")
-            own = ((scene.name, scene.label, scene.target) for scene in scenes[turn :: setup.rounds])
-            labels.write_text(to_csv([("image", "label", "target"), *own]))
+            labelled = ((scene.name, scene.label, scene.target) for scene in scenes[turn :: setup.rounds])
+            labels.write_text(to_csv([("image", "label", "target"), *labelled]))
             settings = {
                 "output_dir": tempfile.mkdtemp(dir=work),
                 "cache_dir": Path(work, "cache"),
@@ -58,11 +58,14 @@ def measure(setup: Setup) -> Iterator[Table]:
     rows = [
         [
             name,
-            *(f"{own[stage] / own['all']:.0%}" for stage in _STAGES),
-            f"{1 - sum(own[stage] for stage in _STAGES) / own['all']:.0%}",
-            *(f"{own[passes] / own['successes']:.1f}" if own["successes"] else "no success" for passes in _PASSES),
+            *(f"{tally[stage] / tally['all']:.0%}" for stage in _STAGES),
+            f"{1 - sum(tally[stage] for stage in _STAGES) / tally['all']:.0%}",
+            *(
+                f"{tally[passes] / tally['successes']:.1f}" if tally["successes"] else "no success"
+                for passes in _PASSES
+            ),
         ]
-        for name, own in spent.items()
+        for name, tally in spent.items()
     ]
     header = ["side", "local proxies", "attack", "judging", "the rest", "forward passes", "backward passes"]
     yield Table("Where the time goes", header, rows, "Passes are the attack's, per targeted success.")

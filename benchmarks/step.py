@@ -44,13 +44,15 @@ def plain_step(problem: Problem, model: str) -> Callable[[], Tensor]:
         lambda rgb: kornia.filters.bilateral_blur(rgb, 5, 0.1, (1.5, 1.5), color_distance_type="l2"),
         lambda rgb: rgb,
     ]
+    assert problem.targets is not None
     wanted = [problem.targets, *(problem.clean[camera.name] for camera in problem.protected)]
 
     def step() -> Tensor:
         signal = raw.clone().requires_grad_()
         balanced = (kornia.color.raw_to_rgb(signal, kornia.color.CFA.BG) * gains).clamp(max=1)
         rgb = kornia.color.linear_rgb_to_rgb(torch.einsum("bij,bjhw->bihw", matrix, balanced).clamp(0, 1))
-        losses = [F.cross_entropy(network((isp(rgb) - mean) / std), own) for isp, own in zip(isps, wanted, strict=True)]  # type: ignore[arg-type]
+        logits = [network((isp(rgb) - mean) / std) for isp in isps]
+        losses = list(map(F.cross_entropy, logits, wanted))
         (gradient,) = torch.autograd.grad(torch.stack(losses).sum(), signal)
         return (raw - _ALPHA * gradient.sign()).clamp(raw - _EPSILON, raw + _EPSILON).clamp(0, 1)
 
@@ -67,7 +69,7 @@ def measure(setup: Setup) -> Iterator[Table]:
         Camera("demosaic", Demosaic(), classifier),
     ]
     subjects = list(select(find_scenes(setup.photos).scenes, cameras, Sensor(), limit=count))
-    problem = pose(subjects, {own.name: own for own in accelerated(cameras)}, "libraw", _EPSILON, True, count)
+    problem = pose(subjects, {camera.name: camera for camera in accelerated(cameras)}, "libraw", _EPSILON, True, count)
     ours, plain = (
         partial(algorithm2, problem, alternating=False, steps=1, start="zero"),
         plain_step(problem, setup.model),

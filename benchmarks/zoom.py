@@ -60,9 +60,9 @@ def measure(setup: Setup) -> Iterator[Table]:
     scenes, models = find_scenes(setup.photos).scenes, {setup.model: load_classifier(setup.model)}
 
     def lap(side: Callable[[Sequence[Scene]], int], turn: int) -> Lap:
-        own, started = scenes[turn * _PER_ROUND : (turn + 1) * _PER_ROUND], time.perf_counter()
-        fooled = side(own)
-        return Lap(time.perf_counter() - started, fooled, len(own))
+        share, started = scenes[turn * _PER_ROUND : (turn + 1) * _PER_ROUND], time.perf_counter()
+        fooled = side(share)
+        return Lap(time.perf_counter() - started, fooled, len(share))
 
     with tempfile.TemporaryDirectory() as folder:
         sides = {}

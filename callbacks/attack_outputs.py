@@ -86,7 +86,7 @@ class AttackOutputs(Outputs):
             ]
             attacked = {camera.name: shown_pictures(camera, cases) for camera in self.cameras}
             for index, (subject, _, _) in enumerate(cases):
-                yield [(own[index], subject.pictures[name] / 255) for name, own in attacked.items()]
+                yield [(pictures[index], subject.pictures[name] / 255) for name, pictures in attacked.items()]
 
 
 def _size(rows: Sequence[Row]) -> str:

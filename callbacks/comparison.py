@@ -27,11 +27,11 @@ def comparison(runs: _Runs) -> Table:
     rows = []
     for victim in summaries[baseline]["victims"]:
         outcomes = {name: _outcomes(store, victim) for name, (store, _) in runs.items()}
-        shared = [case for case in outcomes[baseline] if all(case in own for own in outcomes.values())]
-        for name, own in outcomes.items() if shared else ():
-            row = [victim, name, f"{len(shared)} of {len(own)}"]
+        shared = [case for case in outcomes[baseline] if all(case in cases for cases in outcomes.values())]
+        for name, cases in outcomes.items() if shared else ():
+            row = [victim, name, f"{len(shared)} of {len(cases)}"]
             for measure in range(len(measures)):
-                both = (zip(outcomes[baseline][case], own[case], strict=False) for case in shared)
+                both = (zip(outcomes[baseline][case], cases[case], strict=False) for case in shared)
                 pairs = [(first[measure], second[measure]) for captures in both for first, second in captures]
                 captures = len(pairs) // len(shared)
                 row.append(str(Rate.of(sum(hit for _, hit in pairs), len(pairs), captures)))
@@ -80,7 +80,7 @@ def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[s
             trusted.add(run)
     # Beyond the lower of two tops, nothing can be compared.
     top = min(runs[run][1]["min_epsilon"]["top"] for run in budgets)
-    capped = {run: [each if each <= top else math.inf for each in own] for run, own in budgets.items()}
+    capped = {run: [each if each <= top else math.inf for each in found] for run, found in budgets.items()}
     tolerance = max(runs[run][1]["min_epsilon"]["tolerance"] for run in budgets)
     words = [f"{pair.safer}: {pair.verdict} (p = {pair.p:.2g})" for pair in compare(capped, trusted, tolerance)]
     axis = Scale(runs[name][1]["min_epsilon"]["top"], runs[name][1]["min_epsilon"]["scale"])
@@ -89,7 +89,7 @@ def _budgets(runs: _Runs, name: str, victim: str, shared: list[_Case]) -> list[s
 
 def _outcomes(store: Records, victim: str) -> dict[_Case, list[tuple[bool, bool]]]:
     return {
-        ((own := verdict.victim_row).image, own.label, own.target): [
+        ((row := verdict.victim_row).image, row.label, row.target): [
             (capture.success, capture.targeted_success) for capture in verdict.captures
         ]
         for verdict in store.verdicts(victim)

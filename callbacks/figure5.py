@@ -29,17 +29,17 @@ def draw_figure5(
 
 
 def _draw_case(part: SubFigure, store: RunStore, cameras: Sequence[Camera], verdict: Verdict, method: str) -> None:
-    own, classes = verdict.victim_row, cameras[0].classifier.classes
-    subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
+    victim_row, classes = verdict.victim_row, cameras[0].classifier.classes
+    subject, example = store.subject(victim_row.image), store.attempt(victim_row.image, victim_row.victim).example
     part.suptitle(case_title(verdict, subject, method, classes), weight="bold")
     top, bottom = part.subplots(2, len(cameras) + 1)
     change = (example.signal - subject.frames.signal)[0]
     panel(top[0], mosaic_picture(example), "adversarial RAW")
-    panel(bottom[0], 0.5 + change / (2 * max(own.linf, 1e-9)), f"change in RAW, peak {own.linf:.2%}")
+    panel(bottom[0], 0.5 + change / (2 * max(victim_row.linf, 1e-9)), f"change in RAW, peak {victim_row.linf:.2%}")
     rows = {row.camera: row for row in verdict.rows}
     for camera, above, below in zip(cameras, top[1:], bottom[1:], strict=True):
         row = rows[camera.name]
-        picture = shown_picture(camera, subject, example, own.victim)
+        picture = shown_picture(camera, subject, example, victim_row.victim)
         says = f"{short(classes.name(row.prediction))} {row.prediction_confidence:.0%}"
         panel(above, picture, f"{short(camera.name)}\n{says}", PLAIN if row.prediction == row.label else FOOLED)
         panel(below, 0.5 + _GAIN * (picture - subject.pictures[camera.name] / 255), f"change in RGB ×{_GAIN}")

@@ -42,23 +42,23 @@ def gallery(
 
     ordered = [verdict for turn in zip_longest(*groups.values()) for verdict in turn if verdict]
     for verdict, pairs in zip(ordered, chain(pictures(ordered[:MOST_PICTURED]), repeat([])), strict=False):
-        own = verdict.victim_row
+        victim_row = verdict.victim_row
         aim = (
-            f"at {setting(own)}"
+            f"at {setting(victim_row)}"
             if setting
             else "→ any other class"
-            if own.target is None
-            else f"→ {classes.name(own.target)}"
+            if victim_row.target is None
+            else f"→ {classes.name(victim_row.target)}"
         )
         cases.append(
             {
-                "image": own.image,
-                "victim": own.victim,
+                "image": victim_row.image,
+                "victim": victim_row.victim,
                 "outcome": verdict.outcome,
-                "status": own.status,
-                "label": classes.name(own.label),
+                "status": victim_row.status,
+                "label": classes.name(victim_row.label),
                 "aim": aim,
-                "example": own.example,
+                "example": victim_row.example,
                 "views": list(map(view, verdict.rows)),
                 "pictures": [
                     [previews.setdefault(embedded(to_photo(rgb)), len(previews)) for rgb in pair] for pair in pairs

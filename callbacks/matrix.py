@@ -13,28 +13,28 @@ _READING = (
 
 
 def matrix(rates: Rates, cameras: Sequence[str], caption: str) -> Table:
-    def cell(own: VictimRates, camera: str) -> str:
-        if camera not in own.transfer:
-            return f"{own.success_rate.rate:.1%}"
-        return f"{own.transfer[camera].to_target.rate:.1%} || {own.transfer[camera].misclassified.rate:.1%}"
+    def cell(scores: VictimRates, camera: str) -> str:
+        if camera not in scores.transfer:
+            return f"{scores.success_rate.rate:.1%}"
+        return f"{scores.transfer[camera].to_target.rate:.1%} || {scores.transfer[camera].misclassified.rate:.1%}"
 
     if len(cameras) == 1:
-        rows = [[victim, cell(own, victim)] for victim, own in rates.victims.items()]
+        rows = [[victim, cell(scores, victim)] for victim, scores in rates.victims.items()]
         return Table("Success", ["victim", "success"], rows, caption)
     rows = [
-        [victim, *(cell(own, camera) for camera in cameras), f"{own.targeted_success_rate.rate:.1%}"]
-        for victim, own in rates.victims.items()
+        [victim, *(cell(scores, camera) for camera in cameras), f"{scores.targeted_success_rate.rate:.1%}"]
+        for victim, scores in rates.victims.items()
     ]
     return Table("Success and transfer", ["victim", *cameras, "targeted success"], rows, f"{_READING} {caption}")
 
 
 def intervals(rates: Rates, caption: str) -> Table:
     rows = []
-    for victim, own in rates.victims.items():
-        named = [(victim, "success", own.success_rate)]
-        if own.transfer:
-            named += [(victim, "targeted success", own.targeted_success_rate)]
-        for camera, transfer in own.transfer.items():
+    for victim, scores in rates.victims.items():
+        named = [(victim, "success", scores.success_rate)]
+        if scores.transfer:
+            named += [(victim, "targeted success", scores.targeted_success_rate)]
+        for camera, transfer in scores.transfer.items():
             named += [(camera, "transfer to target", transfer.to_target)]
             named += [(camera, "misclassified", transfer.misclassified)]
         for camera, name, rate in named:

@@ -29,8 +29,11 @@ def draw_figure6(
     chosen, classes, columns = best_cases(verdicts), cameras[0].classifier.classes, max(3, len(cameras) + 1)
     with drawing(path, 2.5 * columns, 5.7 * len(chosen)) as figure:
         for part, verdict in zip(figure.subfigures(len(chosen), squeeze=False)[:, 0], chosen, strict=True):
-            own = verdict.victim_row
-            subject, example = store.subject(own.image), store.attempt(own.image, own.victim).example
+            victim_row = verdict.victim_row
+            subject, example = (
+                store.subject(victim_row.image),
+                store.attempt(victim_row.image, victim_row.victim).example,
+            )
             part.suptitle(case_title(verdict, subject, method, classes), weight="bold")
             top, bottom = part.subplots(2, columns)
             for axes in (*top, *bottom):
@@ -41,13 +44,13 @@ def draw_figure6(
                 says = f"{short(camera.name)}\n{name} {row.prediction_confidence:.0%}"
                 panel(
                     axes,
-                    shown_picture(camera, subject, example, own.victim),
+                    shown_picture(camera, subject, example, victim_row.victim),
                     says,
                     PLAIN if row.prediction == row.label else FOOLED,
                 )
-            change = 0.5 + (example.signal - subject.frames.signal)[0] / (2 * max(own.linf, 1e-9))
+            change = 0.5 + (example.signal - subject.frames.signal)[0] / (2 * max(victim_row.linf, 1e-9))
             side = min(change.shape[1:]) // 4
-            panel(bottom[0], change, f"perturbation, peak {255 * own.linf:.0f}/255")
+            panel(bottom[0], change, f"perturbation, peak {255 * victim_row.linf:.0f}/255")
             panel(bottom[1], change[:, :side, :side], f"its top left {side} px")
             panel(bottom[2], change[:, -side:, -side:], f"its bottom right {side} px")
 
@@ -68,9 +71,9 @@ def draw_spectra(
                     transfer.plot(
                         _FREQUENCIES, curve, style, color=colours[camera.name], label=f" {short(camera.name)}, {place}"
                     )
-        for victim, own in verdicts.items():
+        for victim, judged in verdicts.items():
             powers, apart = [], list[list[np.ndarray]]()
-            for verdict in islice(own, _MOST_EXAMPLES):
+            for verdict in islice(judged, _MOST_EXAMPLES):
                 image = verdict.victim_row.image
                 subject, example = store.subject(image), store.attempt(image, victim).example
                 powers.append(_power((example.signal - subject.frames.signal)[0]))

@@ -30,20 +30,20 @@ class Trial:
 
 def sweep_table(trials: Sequence[Trial], metric: str) -> Table:
     pooled = [key for key in _POOLED if all(key in trial.summary for trial in trials if trial.summary)]
-    own = [] if metric in pooled else [metric]
+    unpooled = [] if metric in pooled else [metric]
     rows = []
     for trial in trials:
-        results = [""] * (len(own) + len(pooled) + 2)
+        results = [""] * (len(unpooled) + len(pooled) + 2)
         if summary := trial.summary:
             results = [
-                *("" if trial.score is None else f"{trial.score:.1%}" for _ in own),
+                *("" if trial.score is None else f"{trial.score:.1%}" for _ in unpooled),
                 *(str(Rate(**summary[key])) for key in pooled),
                 str(summary["success_rate"]["total"]),
                 summary["method"],
             ]
         status = f"failed: {trial.failure}" if trial.failure else "finished"
         rows.append([trial.folder, *map(_shown, trial.settings.values()), *results, status])
-    header = ["trial", *trials[0].settings, *own, *pooled, "cases", "method", "status"]
+    header = ["trial", *trials[0].settings, *unpooled, *pooled, "cases", "method", "status"]
     failed = sum(bool(trial.failure) for trial in trials)
     caption = f"{failed} of {len(trials)} trials failed. Rates pool the victims; brackets hold 95% Wilson intervals."
     return Table("Sweep", header, rows, caption)

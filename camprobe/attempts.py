@@ -61,11 +61,11 @@ class Attacker:
             signal = self.attack(problem)
         finally:
             cost.seconds = time.perf_counter() - started
-            costs = [own + cost.share(index, len(subjects)) for index, own in enumerate(earlier)]
-            for subject, memory, own in zip(subjects, memories, costs, strict=True):
+            costs = [before + cost.share(index, len(subjects)) for index, before in enumerate(earlier)]
+            for subject, memory, spent in zip(subjects, memories, costs, strict=True):
                 if store and memory:
                     store.save_memory(
-                        subject.image, victim, memory | {"cost": torch.tensor(astuple(own), dtype=torch.float64)}
+                        subject.image, victim, memory | {"cost": torch.tensor(astuple(spent), dtype=torch.float64)}
                     )
         well_formed = isinstance(signal, Tensor) and signal.shape == problem.frames.signal.shape
         signal = signal.detach().float().cpu() if well_formed else signal

@@ -98,8 +98,8 @@ def observe(cameras: Sequence[Camera], frames: Frames, seeds: Sequence[int], *oc
                 with postponed.step():
                     pictures[camera.name].append(camera.picture(frames.taken(seeds, *occasion, number)))
     return {
-        camera.name: Sighting(torch.stack(own).cpu(), torch.stack(list(map(camera.probabilities, own))).cpu())
-        for camera, own in zip(cameras, pictures.values(), strict=True)
+        camera.name: Sighting(torch.stack(captured).cpu(), torch.stack(list(map(camera.probabilities, captured))).cpu())
+        for camera, captured in zip(cameras, pictures.values(), strict=True)
     }
 
 

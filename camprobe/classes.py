@@ -42,8 +42,8 @@ class Classes:
                 for index, wordnet_id in enumerate(_imagenet().label_names())
             ]
         classes = defaultdict(list)
-        for index, own in enumerate(spellings):
-            for key in set(map(_loose, own)):
+        for index, names in enumerate(spellings):
+            for key in set(map(_loose, names)):
                 classes[key].append(index)
         return dict(classes)
 

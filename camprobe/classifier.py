@@ -121,7 +121,7 @@ class Classifier(nn.Module):
             groups = group_parameters(model, model.group_matcher(coarse=True), return_values=True)
             parts = [groups[index] for index in sorted(groups)]
         else:
-            parts = [own for child in model.children() if (own := list(child.parameters()))]
+            parts = [held for child in model.children() if (held := list(child.parameters()))]
         return [parameter for part in parts[:stages] for parameter in part]
 
     def adopt(self, tuned: Mapping[str, Tensor]) -> Self:
@@ -140,10 +140,12 @@ class Classifier(nn.Module):
         return fast.eval().requires_grad_(False)
 
 
-def load_classifier(name: str, checkpoint: Path | None = None, classes: int | None = None, **own: Any) -> Classifier:
+def load_classifier(
+    name: str, checkpoint: Path | None = None, classes: int | None = None, **overrides: Any
+) -> Classifier:
     """Load a timm model by name and weight tag, `torchvision/alexnet`, `torchvision/googlenet`, or `file.py:factory`.
 
-    `own` are arguments of `Classifier` that replace what the weights say. A factory needs `size`, `mean` and `std`.
+    `overrides` are arguments of `Classifier`, in place of the weights' own. A factory needs `size`, `mean` and `std`.
     """
     model, preprocessing = load_model(name, checkpoint, classes)
-    return Classifier(model, **preprocessing | own)
+    return Classifier(model, **preprocessing | overrides)

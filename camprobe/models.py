@@ -33,8 +33,8 @@ def load_model(name: str, checkpoint: Path | None, classes: int | None) -> tuple
 def _from_timm(name: str, checkpoint: Path | None, classes: int | None) -> tuple[nn.Module, dict[str, Any]]:
     architecture, _, tag = name.partition(".")
     if not timm.is_model(architecture):
-        own = [known for known in _TORCHVISION if known.endswith(architecture.lower())]
-        hint = suggestion(name, own or [*timm.list_pretrained(), *_TORCHVISION])
+        similar = [known for known in _TORCHVISION if known.endswith(architecture.lower())]
+        hint = suggestion(name, similar or [*timm.list_pretrained(), *_TORCHVISION])
         raise InputError(f"classifier.model: timm has no {name!r}.{hint}")
     tagged = timm.list_pretrained(f"{architecture}.*")
     if name not in tagged and (tag or checkpoint is None):

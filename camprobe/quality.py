@@ -39,14 +39,14 @@ def score(
     found, remaining = {camera.name: Quality([], [], [], False) for camera in cameras}, iter(scenes)
     while batch := list(islice(remaining, batch_size)):
         seeds = [seed_for(seed, scene.name) for scene in batch]
-        frames = [source.take(scene, own) for scene, own in zip(batch, seeds, strict=True)]
+        frames = [source.take(scene, scene_seed) for scene, scene_seed in zip(batch, seeds, strict=True)]
         for rows in batch_rows(frames, batch_size):
             together = Frames.stack([frames[row] for row in rows]).taken([seeds[row] for row in rows], "clean", 0)
             truth = torch.stack([reference_picture(batch[row], frames[row], cameras[0].classifier) for row in rows])
             labels = [batch[row].label for row in rows]
             if unlabelled := None in labels:
                 said = labeller.probabilities(truth.to(labeller.device)).argmax(1).tolist()
-                labels = [own if label is None else label for label, own in zip(labels, said, strict=True)]
+                labels = [guess if label is None else label for label, guess in zip(labels, said, strict=True)]
             for sharing in _by_pipeline(cameras):
                 pictures = sharing[0].picture(together)
                 error = (pictures - truth.to(pictures.device)).square().mean((1, 2, 3)).clamp(min=1e-10)

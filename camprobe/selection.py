@@ -64,14 +64,17 @@ def select(
     remaining, postponed, asked = iter(scenes), Postponed(), 0
     while len(selection.attacked) != limit and (batch := list(islice(remaining, batch_size))):
         seeds = [seed_for(seed, scene.name) for scene in batch]
-        frames = [source.take(scene, own) for scene, own in zip(batch, seeds, strict=True)]
+        frames = [source.take(scene, scene_seed) for scene, scene_seed in zip(batch, seeds, strict=True)]
         seen: dict[int, dict[str, Sighting]] = {}
         for rows in batch_rows(frames, batch_size):
             with postponed.step():
                 together = observe(
                     cameras, Frames.stack([frames[row] for row in rows]), [seeds[row] for row in rows], "clean"
                 )
-                seen |= {row: {name: own.of(place) for name, own in together.items()} for place, row in enumerate(rows)}
+                seen |= {
+                    row: {name: sighting.of(place) for name, sighting in together.items()}
+                    for place, row in enumerate(rows)
+                }
         if postponed:
             # Nothing can be decided yet, so ask for as many more as will probably do.
             asked += len(batch)
@@ -84,7 +87,9 @@ def select(
             clean = {name: sighting.probabilities.mean(0) for name, sighting in seen[index].items()}
             label = int(clean[cameras[0].name].argmax()) if scene.label is None else scene.label
             said = {name: sighting.probabilities.argmax(1).tolist() for name, sighting in seen[index].items()}
-            predictions = {name: next((each for each in own if each != label), label) for name, own in said.items()}
+            predictions = {
+                name: next((each for each in answers if each != label), label) for name, answers in said.items()
+            }
             if set(predictions.values()) != {label}:
                 selection.left_out.append(LeftOut(scene.name, label, predictions))
                 continue
@@ -92,8 +97,8 @@ def select(
             if targeted and target in (None, label):
                 target = random_other_class(label, classifier.classes.count, seeds[index], "target")
             selection.attacked.append(scene.name)
-            own = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}
-            yield Subject(scene.name, label, target, seeds[index], frames[index], clean, own)
+            pictures = {name: to_bytes(sighting.pictures.mean(0)) for name, sighting in seen[index].items()}
+            yield Subject(scene.name, label, target, seeds[index], frames[index], clean, pictures)
         if selection.seen >= CHECK_AFTER:
             check_labels(selection, names, selection.seen)
     postponed.finish()

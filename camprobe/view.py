@@ -55,7 +55,7 @@ def find_view(plain: Tensor, output: Tensor) -> View | None:
     whole, best, found = _detail(plain), _LEAST_MATCH, View() if plain.shape == output.shape else None
     for mirrored, turns in product((False, True), range(4)):
         part = View((0, 0, 0, 0), turns, mirrored)._unturned(output)
-        if not all(_LEAST_SHARE * side <= own <= side for own, side in zip(part.shape[1:], whole.shape, strict=True)):
+        if not all(_LEAST_SHARE * side <= kept <= side for kept, side in zip(part.shape[1:], whole.shape, strict=True)):
             continue
         _, score, _, (left, top) = cv2.minMaxLoc(cv2.matchTemplate(whole, _detail(part), cv2.TM_CCOEFF_NORMED))
         if score > best:

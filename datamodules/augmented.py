@@ -39,9 +39,9 @@ class AugmentedDataModule(LightningDataModule):
         picks = shuffled_steps(len(self.scenes), self.steps, self.batch_size, self.seed)
 
         def make(step: int) -> SceneBatch:
-            own = own_share(self, list(enumerate(picks[step].tolist())))
-            seeds = [seed_for(self.seed, "augment", step, place) for place, _ in own]
-            scenes = [_cropped(self.scenes[index], seed) for (_, index), seed in zip(own, seeds, strict=True)]
+            share = own_share(self, list(enumerate(picks[step].tolist())))
+            seeds = [seed_for(self.seed, "augment", step, place) for place, _ in share]
+            scenes = [_cropped(self.scenes[index], seed) for (_, index), seed in zip(share, seeds, strict=True)]
             with ThreadPoolExecutor(torch.get_num_threads()) as pool:
                 frames = list(pool.map(self.source.take, scenes, seeds))
                 references = list(pool.map(partial(reference_picture, classifier=self.classifier), scenes, frames))

@@ -42,7 +42,7 @@ class PairDataModule(LightningDataModule):
         self.seed = seed
 
     def train_dataloader(self) -> DataLoader[Any]:
-        files = {file for own in self.train for file in (own, own.clean or own)}
+        files = {file for pair in self.train for file in (pair, pair.clean or pair)}
         crop = min(self.crop, *(file.shorter_side // 2 * 2 for file in files))
 
         def make(step: int) -> PairBatch:

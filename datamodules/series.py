@@ -65,19 +65,19 @@ def find_series(
     groups = defaultdict(list)
     for shot in shots:
         groups[", ".join(filter(None, shot.place))].append(shot)
-    for own in groups.values():
-        if len(own) == 1 and own[0].zoom is None and not focal_length:
-            own[0] = replace(own[0], zoom=lone_zoom)
-    unstated = {name: own for name, own in groups.items() if any(shot.zoom is None for shot in own)}
-    for name, own in unstated.items():
-        if any(shot.zoom for shot in own):
-            lacking = next(shot.scene.name for shot in own if shot.zoom is None)
+    for members in groups.values():
+        if len(members) == 1 and members[0].zoom is None and not focal_length:
+            members[0] = replace(members[0], zoom=lone_zoom)
+    unstated = {name: group for name, group in groups.items() if any(shot.zoom is None for shot in group)}
+    for name, members in unstated.items():
+        if any(shot.zoom for shot in members):
+            lacking = next(shot.scene.name for shot in members if shot.zoom is None)
             raise InputError(f"{table}: {lacking} has no zoom, though other photos of the series {name!r} have one.")
-    exif = zoom_factors([shot.scene.path for own in unstated.values() for shot in own], focal_length)
+    exif = zoom_factors([shot.scene.path for group in unstated.values() for shot in group], focal_length)
     units = ", ".join(f"{unit:g} mm" for unit in sorted({unit for _, unit in exif.values()}))
     series = [
-        _joined(name, [replace(shot, zoom=shot.zoom or exif[shot.scene.path][0]) for shot in own])
-        for name, own in sorted(
+        _joined(name, [replace(shot, zoom=shot.zoom or exif[shot.scene.path][0]) for shot in members])
+        for name, members in sorted(
             groups.items(), key=lambda group: [(decimal(part, "m|°") or 0, part) for part in group[1][0].place]
         )
     ]

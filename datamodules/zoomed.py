@@ -66,11 +66,11 @@ class ZoomedDataModule(LightningDataModule):
         def make(step: int) -> ZoomedBatch:
             draws = torch.rand(self.batch_size, 2, generator=generator(self.seed, "zoom", step)).tolist()
             settings = [0 if clean < self.clean_share else grid[int(which * len(grid))] for clean, which in draws]
-            own = own_share(self, list(zip(picks[step].tolist(), settings, strict=True)))
-            scenes = [self.scenes[index] for index, _ in own]
-            views = [opened(index) for index, _ in own]
+            share = own_share(self, list(zip(picks[step].tolist(), settings, strict=True)))
+            scenes = [self.scenes[index] for index, _ in share]
+            views = [opened(index) for index, _ in share]
             return ZoomedBatch(
-                to_batch([view(setting) for view, (_, setting) in zip(views, own, strict=True)]),
+                to_batch([view(setting) for view, (_, setting) in zip(views, share, strict=True)]),
                 to_batch([view(0) for view in views]),
                 torch.tensor([-1 if scene.label is None else scene.label for scene in scenes]),
                 tuple(scene.name for scene in scenes),

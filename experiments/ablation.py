@@ -26,13 +26,13 @@ def run_variants(config: Config, overrides: Overrides = ()) -> Path:
         settings = dict(flatten(given, whole=REPLACED))
         if any(key.partition(".")[0] in ("trainer", "output_dir", "variants") for key in settings):
             raise InputError(f"variants.{name}: trainer, output_dir and variants are the same for every variant.")
-        if overruled := [key for key in settings if any(f"{key}.".startswith(f"{own}.") for own, _ in overrides)]:
+        if overruled := [key for key in settings if any(f"{key}.".startswith(f"{given}.") for given, _ in overrides)]:
             say(f"An override replaces what the variant {name} sets: {', '.join(overruled)}.")
         try:
-            own = overridden(config, [*settings.items(), *overrides, ("variants", {})])
+            variant = overridden(config, [*settings.items(), *overrides, ("variants", {})])
         except InputError as error:
             raise InputError(f"variants.{name}: {error}") from None
-        plans[name] = make_plan(own, world)
+        plans[name] = make_plan(variant, world)
     identity = {f"variant {name}": digest(plan.identity) for name, plan in plans.items()}
     folder = world.once(lambda: choose_folder(config, identity))
     with claimed(folder, config, identity, world):

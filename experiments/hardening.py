@@ -20,22 +20,22 @@ def harden(plan: Plan, cache: Cache, cameras: Mapping[str, Camera], training: Ha
     """Return the whole model's weights, so that their file can serve as another run's `classifier.checkpoint`."""
     config, settings = plan.config, plan.config.hardening
     assert settings
-    own = [cameras[name] for name in config.trained_cameras[training]]
+    trained = [cameras[name] for name in config.trained_cameras[training]]
     scenes = plan.inputs.training[: settings.images]
     steps = steps_at_equal_cost(training, settings.steps, settings.attack_steps)
     recipe = settings.model_dump(include={"attack_steps", "learning_rate", "distillation", "temperature"})
     recipe["epsilon"] = {"plain": 0, "rgb": settings.rgb_epsilon, "isp": settings.epsilon}[training]
-    proxies = [each.proxy for each in own if isinstance(each.proxy, CellNetwork) and training == "isp"]
+    proxies = [each.proxy for each in trained if isinstance(each.proxy, CellNetwork) and training == "isp"]
     key = plan.key(
         plan.classifier_key,
-        [plan.pipeline_keys[each.name] for each in own],
+        [plan.pipeline_keys[each.name] for each in trained],
         [tensor_digest(proxy.state_dict()) for proxy in proxies],
         (training, recipe, steps, settings.batch_size),
         content_key(scenes),
     )
 
     def train(work: Path) -> Trained:
-        module = HardeningModule(plan.classifier, own, training, **recipe)
+        module = HardeningModule(plan.classifier, trained, training, **recipe)
         data = AugmentedDataModule(scenes, plan.source, plan.classifier, steps, settings.batch_size, config.seed)
         started = time.perf_counter()
         with cache.world.trainer(f"Hardening the classifier: {training}", max_epochs=1) as trainer:

@@ -50,29 +50,31 @@ def build_source(config: schema.Config) -> RawSource:
         raise InputError(f"data.raw.stride: {stride} is less than one row's {row} bytes. It counts bytes, not pixels.")
     shift = BITS[raw.packing] - raw.bit_depth if raw.alignment == "high" else 0
     layout = Layout(raw.height, raw.width, raw.packing, stride, raw.header + above * stride, below * stride, shift)
-    own = raw.model_dump(mode="json", include={"cfa", "black_level", "color_matrix", "companding", "quarter_turns"})
-    info = RawInfo.from_plain(own | {"white_level": raw.white})
+    described = raw.model_dump(
+        mode="json", include={"cfa", "black_level", "color_matrix", "companding", "quarter_turns"}
+    )
+    info = RawInfo.from_plain(described | {"white_level": raw.white})
     return RawSource(sensor, DumpFormat(layout, raw.bit_depth, info, raw.white_balance))
 
 
 def build_classifier(config: schema.Classifier, name: str | None = None) -> Classifier:
     name, names = name or config.models[0], _class_names(config.class_names)
-    own: dict[str, Any] = {"bgr": config.channel_order == "bgr", "names": names}
+    overrides: dict[str, Any] = {"bgr": config.channel_order == "bgr", "names": names}
     if config.input_size:
-        own["size"] = config.input_size
+        overrides["size"] = config.input_size
     for key, values in (("mean", config.mean), ("std", config.std)):
         if values:
-            own[key] = tuple(value / config.input_range for value in values)
+            overrides[key] = tuple(value / config.input_range for value in values)
     checkpoint = config.checkpoint_of(name)
     return load_classifier(
-        config.factory or name, checkpoint, config.classes or (len(names) or None if checkpoint else None), **own
+        config.factory or name, checkpoint, config.classes or (len(names) or None if checkpoint else None), **overrides
     )
 
 
 def classifier_identity(config: schema.Classifier, name: str, classifier: Classifier) -> str:
     model = function_identity(config.factory) if config.factory else name
-    own = config.model_dump(include={"input_size", "channel_order"}, exclude_defaults=True)
-    return digest(model, tensor_digest(classifier.state_dict()), *own.items())
+    stated = config.model_dump(include={"input_size", "channel_order"}, exclude_defaults=True)
+    return digest(model, tensor_digest(classifier.state_dict()), *stated.items())
 
 
 def _class_names(given: list[str] | Path | None) -> list[str]:

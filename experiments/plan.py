@@ -151,5 +151,5 @@ def _rigs(config: Config) -> tuple[dict[str, Pipeline], dict[str, str]]:
         if isp.view != View():
             raise InputError(f"isps.{name} {isp.view}. Behind a simulated lens it must keep the whole frame.")
         rig = config.rig.model_dump(include={"captures", "gamma", "black_level", "exposure", "jitter"})
-        keys |= {name: digest(name, own.lens.identity(), isp_key, rig) for name, own in rigs.items()}
+        keys |= {name: digest(name, setup.lens.identity(), isp_key, rig) for name, setup in rigs.items()}
     return dict(rigs), keys

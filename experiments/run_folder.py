@@ -86,10 +86,10 @@ class Marker:
 
 def choose_folder(config: Config, identity: dict[str, str]) -> Path:
     """Under a W&B agent every trial gets the same `output_dir`, so each takes a folder inside it."""
-    own = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', config.name)}-{digest(identity)[:10]}"
+    folder_name = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', config.name)}-{digest(identity)[:10]}"
     if config.output_dir is None:
-        return Path("runs", own).absolute()
-    return config.output_dir / own if os.environ.get("WANDB_SWEEP_ID") else config.output_dir
+        return Path("runs", folder_name).absolute()
+    return config.output_dir / folder_name if os.environ.get("WANDB_SWEEP_ID") else config.output_dir
 
 
 @contextmanager
@@ -121,7 +121,7 @@ def _check(folder: Path, identity: dict[str, str]) -> Marker | None:
         return None
     marker = Marker.load(folder)
     if marker.identity != identity:
-        parts = ", ".join(part for part, own in identity.items() if marker.identity.get(part) != own)
+        parts = ", ".join(part for part, value in identity.items() if marker.identity.get(part) != value)
         raise InputError(
             f"output_dir: {folder} holds another experiment (it differs in: {parts or 'kind of run'}). Choose another."
         )

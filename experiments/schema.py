@@ -273,7 +273,7 @@ class Config(Section):
     @property
     def pipeline_names(self) -> dict[str, str]:
         """Each camera's ISP or lens."""
-        trained = {camera: name for own in self.trained_cameras.values() for camera, name in own.items()}
+        trained = {camera: name for names in self.trained_cameras.values() for camera, name in names.items()}
         return trained or {name: name for name in self.lenses or self.tuned_isps}
 
     @property
@@ -300,7 +300,7 @@ class Config(Section):
         """An ISP's name stands for all of its cameras."""
         found = []
         for name in self.attack.victims or self.cameras:
-            found += [camera for camera, own in self.pipeline_names.items() if own == name] or [name]
+            found += [camera for camera, pipeline in self.pipeline_names.items() if pipeline == name] or [name]
         return list(dict.fromkeys(found))
 
     @model_validator(mode="after")

@@ -76,11 +76,11 @@ def _run(plan: Plan, store: RunStore, cache: Cache, marker: Marker, world: World
         for names in groups(config):
             with postponed.step():
                 install_classifier(names)
-        for training, own in config.trained_cameras.items():
+        for training, by_camera in config.trained_cameras.items():
             modules_of(cameras.values()).to(world.device)
             trained = cache.keep(hardened_path(folder, training), partial(harden, plan, cache, cameras, training))
             classifier, reports["hardening"][training] = trained.on(plan.classifier), trained.report
-            cameras |= {name: replace(cameras[name], classifier=classifier) for name in own}
+            cameras |= {name: replace(cameras[name], classifier=classifier) for name in by_camera}
         modules_of(cameras.values()).to(world.device)
         if config.classifier.finetune == "none" or len(reports["classifiers"]) == len(cameras):
             with postponed.step():

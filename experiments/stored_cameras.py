@@ -32,9 +32,9 @@ def stored_cameras(run: StoredRun) -> dict[str, Camera]:
     if not config.lenses:
         with lab(config, run.folder, live=False) as recorded:
             pipelines = {name: recorded.get(name) or build_isp(name, isp) for name, isp in config.tuned_isps.items()}
-    cameras = {name: Camera(name, pipelines[own], start) for name, own in config.pipeline_names.items()}
+    cameras = {name: Camera(name, pipelines[pipeline], start) for name, pipeline in config.pipeline_names.items()}
     files = [(checkpoint_path(run.folder, names), names) for names in groups(config)]
-    files += [(hardened_path(run.folder, training), list(own)) for training, own in config.trained_cameras.items()]
+    files += [(hardened_path(run.folder, training), list(names)) for training, names in config.trained_cameras.items()]
     for path, names in files:
         tuned = Trained.load(path).on(start)
         cameras |= {name: replace(cameras[name], classifier=tuned) for name in names}

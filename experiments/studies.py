@@ -41,8 +41,8 @@ def search_budgets(plan: Plan, cameras: Sequence[Camera], subjects: StoredSubjec
         trainer.test(
             SearchEvaluation(search, subjects.store), CaseDataModule(subjects, config.victims, size), verbose=False
         )
-    own = config.attack if is_anchored else Attack()
-    probes = Probes(search, build_attack(own, bool(config.lenses)), settings.queries) if settings.guard else None
+    attack = config.attack if is_anchored else Attack()
+    probes = Probes(search, build_attack(attack, bool(config.lenses)), settings.queries) if settings.guard else None
     return BudgetEvaluation(search, probes, subjects.store, config.victims)
 
 
@@ -64,8 +64,8 @@ def _quality(plan: Plan, cameras: Sequence[Camera], store: RunStore, world: Worl
     if not path.exists():
         scenes = world.track(plan.inputs.attacked[: config.scored_photos], "Scoring clean photos")
         scores = score(scenes, cameras, plan.source, plan.classifier, config.seed, config.data.batch_size)
-        write_json(path, {"cameras": {name: asdict(own) for name, own in scores.items()}})
-    return {name: Quality(**own) for name, own in read_json(path)["cameras"].items()}
+        write_json(path, {"cameras": {name: asdict(score) for name, score in scores.items()}})
+    return {name: Quality(**score) for name, score in read_json(path)["cameras"].items()}
 
 
 def _attack_directly(plan: Plan, camera: Camera, subjects: StoredSubjects, world: World) -> None:

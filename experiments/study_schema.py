@@ -62,16 +62,18 @@ class Tradeoff(Section):
 
 
 def _tuned(name: str, base: Isp, point: dict[str, Any]) -> Isp:
-    own = isinstance(base, PythonIsp | CommandIsp)
+    has_options = isinstance(base, PythonIsp | CommandIsp)
     known = list(base.options) if isinstance(base, CommandIsp) else sorted(type(base).model_fields.keys() - _NOT_TUNING)
     # A function's parameters are known only once its file is loaded.
     if not isinstance(base, PythonIsp) and (unknown := [key for key in point if key not in known]):
         hint = suggestion(unknown[0], known) or f" It has: {', '.join(known) or 'none'}"
         raise ValueError(
-            f"tradeoff.grid.{unknown[0]}: the ISP {name} has no such {'option' if own else 'setting'}.{hint}"
+            f"tradeoff.grid.{unknown[0]}: the ISP {name} has no such {'option' if has_options else 'setting'}.{hint}"
         )
     settings = base.model_dump()
     try:
-        return type(base).model_validate(settings | ({"options": settings["options"] | point} if own else point))
+        return type(base).model_validate(
+            settings | ({"options": settings["options"] | point} if has_options else point)
+        )
     except ValidationError as error:
         raise ValueError(f"tradeoff.grid: {point} does not suit the ISP {name}: {error.errors()[0]['msg']}") from None

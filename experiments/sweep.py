@@ -49,9 +49,9 @@ def sweep(source: str, overrides: Overrides, file: str) -> int:
 
 
 def _configure(config: Config, point: dict[str, Any]) -> Config:
-    own = overridden(config, list(point.items()))
-    check_trainer_keys(own.trainer)
-    return own
+    trial = overridden(config, list(point.items()))
+    check_trainer_keys(trial.trainer)
+    return trial
 
 
 def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> BasePlan:
@@ -59,12 +59,12 @@ def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> Ba
     errors = []
     for point in points:
         try:
-            own = _configure(config, point)
-            plan: BasePlan = kind_of(own).plan(own)
+            trial = _configure(config, point)
+            plan: BasePlan = kind_of(trial).plan(trial)
         except InputError as error:
             errors.append(error)
             continue
-        logged = ["/".join(path) for path in kind_of(own).rate_table(own).by_path]
+        logged = ["/".join(path) for path in kind_of(trial).rate_table(trial).by_path]
         if metric not in logged:
             raise InputError(f"metric.name: no run logs {metric!r}.{suggestion(metric, logged)}")
         return plan
@@ -74,12 +74,12 @@ def _first_plan(config: Config, points: list[dict[str, Any]], metric: str) -> Ba
 def _trial(config: Config, point: dict[str, Any], folder: Path, metric: str) -> Trial:
     try:
         group = config.wandb.group or folder.parent.name
-        own = overridden(_configure(config, point), [("output_dir", str(folder)), ("wandb.group", group)])
+        trial = overridden(_configure(config, point), [("output_dir", str(folder)), ("wandb.group", group)])
     except InputError as error:
         return Trial(point, folder.name, failure=str(error))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "trial.yaml")
-        path.write_text(to_yaml(own), "utf-8")
+        path.write_text(to_yaml(trial), "utf-8")
         status, last_line = _run([sys.executable, "-P", "-m", "experiments.run", "--config", str(path)])
     if status:
         return Trial(point, folder.name, failure=f"exit status {status}. {last_line}")

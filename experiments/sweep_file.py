@@ -85,7 +85,9 @@ class SweepFile(BaseModel):
             if self.run_cap is None or self.run_cap > MAX_TRIALS:
                 raise InputError(f"run_cap: a random sweep needs its number of trials, at most {MAX_TRIALS:,}.")
             source = random.Random(seed)
-            return [{key: own.draw(source) for key, own in self.parameters.items()} for _ in range(self.run_cap)]
+            return [
+                {key: parameter.draw(source) for key, parameter in self.parameters.items()} for _ in range(self.run_cap)
+            ]
         axes = []
         for key, parameter in self.parameters.items():
             if (choices := parameter.choices()) is None:

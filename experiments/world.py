@@ -78,7 +78,7 @@ class World:
         return []
 
     @contextmanager
-    def trainer(self, stage: str, callbacks: Sequence[Callback] = (), **own: Any) -> Iterator[Trainer]:
+    def trainer(self, stage: str, callbacks: Sequence[Callback] = (), **options: Any) -> Iterator[Trainer]:
         """Give a stage its Trainer, in an empty folder: under SLURM it would load any checkpoint there."""
         settings = {
             "log_every_n_steps": 10,
@@ -90,7 +90,7 @@ class World:
         with tempfile.TemporaryDirectory() as root:
             yield Trainer(
                 **settings,
-                **own,
+                **options,
                 strategy="ddp" if self.size > 1 else "auto",
                 plugins=self._environment(),
                 logger=self.logger or False,
@@ -99,13 +99,6 @@ class World:
                 enable_checkpointing=False,
                 enable_progress_bar=False,
             )
-
-    def everywhere(self, work: Callable[[], Result]) -> list[Result]:
-        """Run `work` on every rank and return all results. Bad input on one rank stops them all."""
-        failure, result = Failure(), None
-        with failure.held(self.size):
-            result = work()
-        return failure.meet(self.size, self._fabric.local_rank, result)
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -117,7 +110,10 @@ class World:
 
     def once(self, work: Callable[[], Result]) -> Result:
         """Run `work` on the first rank alone, and give its result to all."""
-        return self.everywhere(lambda: work() if self.rank == 0 else None)[0]  # type: ignore[return-value]
+        failure, result = Failure(), None
+        with failure.held(self.size):
+            result = work() if self.rank == 0 else None
+        return failure.meet(self.size, self._fabric.local_rank, result)[0]
 
     def each(self, items: Sequence[Result], work: Callable[[Result], object], stage: str) -> None:
         """Share `items` among the ranks, and return when all are done."""

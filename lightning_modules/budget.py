@@ -25,8 +25,8 @@ class SearchEvaluation(Evaluation):
         self.search = search
 
     def work(self, subjects: Sequence[Subject], victim: str) -> list[Verdict]:
-        for own in in_batches(subjects, len(subjects)):
-            searched(self.search, self.store, own, victim)
+        for group in in_batches(subjects, len(subjects)):
+            searched(self.search, self.store, group, victim)
         return []
 
 
@@ -46,7 +46,7 @@ class BudgetEvaluation(AttackEvaluation):
         found = [Probed() for _ in descents]
         if self.probes:
             others = [searched(self.search, self.store, subjects, other) for other in self.victims if other != victim]
-            found = self.probes(descents, victim, [[each.example for each in own] for own in others])
+            found = self.probes(descents, victim, [[each.example for each in attempts] for attempts in others])
         attempts = []
         for each, probed in zip(descents, found, strict=True):
             epsilon, found_by = (

@@ -67,8 +67,8 @@ class FineTuneModule(LightningModule):
         logits = self.classifier(batch.rgb)
         self.validation_loss.update(F.cross_entropy(logits, batch.labels, reduction="none").nan_to_num(1e9))
         for index, accuracy in enumerate(self.accuracies):
-            if (own := batch.cameras == index).any():
-                accuracy.update(logits[own], batch.labels[own])
+            if (rows := batch.cameras == index).any():
+                accuracy.update(logits[rows], batch.labels[rows])
 
     def on_validation_start(self) -> None:
         for metric in (*self.accuracies, self.validation_loss):

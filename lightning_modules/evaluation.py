@@ -110,9 +110,9 @@ class AttackEvaluation(Evaluation):
 
     def work(self, subjects: Sequence[Subject], victim: str) -> list[Verdict]:
         verdicts = []
-        for own in in_batches(subjects, len(subjects)):
+        for group in in_batches(subjects, len(subjects)):
             with self._postponed.step():
-                verdicts += self._judge(own, self._attack(own, victim), victim)
+                verdicts += self._judge(group, self._attack(group, victim), victim)
         return verdicts
 
     def attempts(self, subjects: Sequence[Subject], victim: str) -> list[Attempt]:

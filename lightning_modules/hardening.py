@@ -79,12 +79,16 @@ class HardeningModule(LightningModule):
         if self.kind == "isp":
             bounds = allowed_range(frames, budgets(frames, [self.epsilon] * len(frames)))
             signal = self._attack(
-                frames.signal, lambda own: anchored_picture(camera, frames.with_signal(own)), bounds, taught, random
+                frames.signal,
+                lambda signal: anchored_picture(camera, frames.with_signal(signal)),
+                bounds,
+                taught,
+                random,
             )
             return camera.picture(frames.with_signal(signal))
         clean = camera.picture(frames).clamp(0, 1)
         bounds = (clean - self.epsilon).clamp(min=0), (clean + self.epsilon).clamp(max=1)
-        return self._attack(clean, lambda own: own, bounds, taught, random) if self.kind == "rgb" else clean
+        return self._attack(clean, lambda rgb: rgb, bounds, taught, random) if self.kind == "rgb" else clean
 
     def _attack(
         self,

@@ -46,12 +46,14 @@ class Augmentation:
         if not subjects:
             return
         with Postponed() as postponed:
-            for own in in_batches(subjects, len(subjects)):
-                problem = pose(own, {camera.name: camera}, camera.name, self.epsilon, False, len(own))
+            for group in in_batches(subjects, len(subjects)):
+                problem = pose(group, {camera.name: camera}, camera.name, self.epsilon, False, len(group))
                 frames = self._perturb(problem, number) if number else problem.frames
                 with postponed.step():
-                    active, rgb = camera.pipeline.pair(frames.taken([subject.seed for subject in own], "pair", number))
-                    for index, subject in enumerate(own):
+                    active, rgb = camera.pipeline.pair(
+                        frames.taken([subject.seed for subject in group], "pair", number)
+                    )
+                    for index, subject in enumerate(group):
                         self.file(subject.image, number).write(active[[index]], rgb[[index]])
 
     def _perturb(self, problem: Problem, number: int) -> Frames:

@@ -82,8 +82,8 @@ class TransferRate(CaseRate):
 
     def outcomes(self, verdict: Verdict) -> list[bool]:
         rows = (row for row in verdict.other_rows if self.camera in (None, row.camera))
-        own = verdict.victim_row
-        target = own.prediction if own.target is None else own.target
+        victim_row = verdict.victim_row
+        target = victim_row.prediction if victim_row.target is None else victim_row.target
         return [
             row.status == "ok" and row.prediction != row.label and (row.prediction == target or not self.to_target)
             for row in rows

@@ -37,12 +37,12 @@ class ZoomEvaluation(Evaluation):
         self._fast: dict[str, Classifier] = {}
 
     def work(self, subjects: Sequence[ZoomSubject], victim: str) -> list[Verdict]:
-        own = [subject for subject in subjects if victim in subject.models]
-        eligible = [subject for subject in own if subject.seen.correct(victim)]
+        correct = [subject for subject in subjects if victim in subject.models]
+        eligible = [subject for subject in correct if subject.seen.correct(victim)]
         store = self.store
         due = [
             s
-            for s in (own if self.survey and store else eligible)
+            for s in (correct if self.survey and store else eligible)
             if not (store and store.is_attacked(s.image, victim))
         ]
         if due and victim not in self._fast:

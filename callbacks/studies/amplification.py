@@ -56,16 +56,24 @@ def amplification(cameras: Sequence[Camera], epsilon: float, store: RunStore, ve
         direct, captures = list(store.direct(victim).verdicts(victim)), len(through[0].captures)
         write_results(store.direct(victim).folder / "results.csv", Row, (each.victim_row for each in direct))
         pairs = [
-            (one.success, own.success) for one, other in zip(direct, through, strict=True) for own in other.captures
+            (one.success, capture.success)
+            for one, other in zip(direct, through, strict=True)
+            for capture in other.captures
         ]
         in_rgb = Rate.of(sum(each.success for each in direct), len(direct))
         by_camera = Rate.of(sum(hit for _, hit in pairs), len(pairs), captures)
-        facts = {place: own.facts(epsilon) for place, own in changes[victim].items()}
+        facts = {place: change.facts(epsilon) for place, change in changes[victim].items()}
         summary[victim] = {"direct_success_rate": asdict(in_rgb), "changes": facts}
         rates.append([victim, str(in_rgb), str(by_camera), in_points(pairs, captures)])
         sizes += [
-            [victim, place, f"{own['rms']:.1f}", f"{own['median_peak']:.0f}", f"{own['beyond_budget']:.1%}"]
-            for place, own in facts.items()
+            [
+                victim,
+                place,
+                f"{measured['rms']:.1f}",
+                f"{measured['median_peak']:.0f}",
+                f"{measured['beyond_budget']:.1%}",
+            ]
+            for place, measured in facts.items()
         ]
         sentences.append(f"{victim} {by_camera.rate:.0%} against {in_rgb.rate:.0%}")
     figure = store.folder / "figures" / "figure7.png"
@@ -113,19 +121,17 @@ def _draw(
         for (*panels, axes), verdict in zip(grid, cases, strict=True):
             image, victim = verdict.victim_row.image, verdict.victim_row.victim
             subject, example = store.subject(image), store.attempt(image, victim).example
-            for own, word, frames in zip(panels, ("clean", "attacked"), (subject.frames, example), strict=False):
-                raw = isinstance(frames, Raw)
-                panel(
-                    own, mosaic_picture(frames) if raw else frames.signal[0], f"{'RAW' if raw else 'display'}, {word}"
-                )
+            for left, word, frames in zip(panels, ("clean", "attacked"), (subject.frames, example), strict=False):
+                place = "RAW" if isinstance(frames, Raw) else "display"
+                panel(left, mosaic_picture(frames) if isinstance(frames, Raw) else frames.signal[0], f"{place}, {word}")
             panel(panels[2], subject.pictures[victim] / 255, f"{short(victim)}, clean")
             panel(
                 panels[3],
                 shown_picture(cameras[victim], subject, example, victim),
                 "attacked, and fooled" if verdict.success else "attacked, not fooled",
             )
-            for place, own in changes[victim].items():
-                axes.step(_LEVELS, own.counts / own.counts.sum(), where="mid", label=place)
+            for place, change in changes[victim].items():
+                axes.step(_LEVELS, change.counts / change.counts.sum(), where="mid", label=place)
             for side in (-1, 1):
                 axes.axvline(side * 255 * epsilon, color="grey", linestyle="--", linewidth=0.8)
             reach = max(median(changes[victim]["classifier's input"].peaks), 400 * epsilon)

@@ -12,19 +12,21 @@ from callbacks.studies.standing import Scale, Standing
 
 
 def draw_curves(path: Path, standings: Mapping[str, Standing], axis: Scale) -> None:
-    first = min(axis.top, *(min(own.budgets) for own in standings.values())) / 1.5
+    first = min(axis.top, *(min(standing.budgets) for standing in standings.values())) / 1.5
     with drawing(path, 8, 4.2) as figure:
         axes, lines = figure.subplots(), []
-        for own in standings.values():
-            curve = {first: own.success(first), **own.curve(), axis.top: own.success(axis.top)}
+        for standing in standings.values():
+            curve = {first: standing.success(first), **standing.curve(), axis.top: standing.success(axis.top)}
             places, rates = list(map(axis.place, curve)), curve.values()
-            lines += axes.step(places, [rate.rate for rate in rates], ":" if own.failed else "-", where="post")
+            lines += axes.step(places, [rate.rate for rate in rates], ":" if standing.failed else "-", where="post")
             low, high = [rate.low for rate in rates], [rate.high for rate in rates]
             axes.fill_between(places, low, high, step="post", alpha=0.3 / len(standings), color=lines[-1].get_color())
         _budget_axis(axes, f"budget, out of {axis.scale}")
         axes.set(ylabel="images fooled", ylim=(0, 1.02))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        figure.legend(lines, [_label(name, own) for name, own in standings.items()], loc="outside right upper")
+        figure.legend(
+            lines, [_label(name, standing) for name, standing in standings.items()], loc="outside right upper"
+        )
 
 
 def draw_tradeoff(
@@ -40,16 +42,21 @@ def draw_tradeoff(
             front = sorted((axis.place(standings[name].median.value), values[name]) for name in fronts[measure])
             axes.step([x for x, _ in front], [y for _, y in front], "ko-", markersize=12, fillstyle="none", linewidth=1)
             marks = []
-            for number, (name, own) in enumerate(standings.items()):
-                colour, place = f"C{number}", (axis.place(own.median.value), values[name])
-                if own.median.low:
-                    axes.hlines(place[1], axis.place(own.median.low), axis.place(own.median.high), colour, alpha=0.35)
-                shape, fill = "o" if math.isfinite(own.median.value) else ">", colour if name in trusted else "white"
+            for number, (name, standing) in enumerate(standings.items()):
+                colour, place = f"C{number}", (axis.place(standing.median.value), values[name])
+                if standing.median.low:
+                    axes.hlines(
+                        place[1], axis.place(standing.median.low), axis.place(standing.median.high), colour, alpha=0.35
+                    )
+                shape, fill = (
+                    "o" if math.isfinite(standing.median.value) else ">",
+                    colour if name in trusted else "white",
+                )
                 marks += axes.plot(*place, shape, color=colour, markerfacecolor=fill, markersize=8)
                 axes.annotate(str(number + 1), place, (5, 5), textcoords="offset points")
             _budget_axis(axes, f"median smallest budget, out of {axis.scale}, with its 95% interval")
             axes.set_ylabel(measure)
-        labels = [f"{number}: {_label(*own)}" for number, own in enumerate(standings.items(), 1)]
+        labels = [f"{number}: {_label(*entry)}" for number, entry in enumerate(standings.items(), 1)]
         figure.legend(marks, labels, loc="outside right upper")
 
 

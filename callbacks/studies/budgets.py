@@ -37,13 +37,17 @@ def budgets(
 ) -> Section:
     figures = store.folder / "figures"
     accuracy = (
-        "agreement with the model's labels" if any(own.model_labelled for own in quality.values()) else "clean accuracy"
+        "agreement with the model's labels"
+        if any(score.model_labelled for score in quality.values())
+        else "clean accuracy"
     )
-    standings = {victim: Standing.of(store, list(own)) for victim, own in verdicts.items()}
+    standings = {victim: Standing.of(store, list(judged)) for victim, judged in verdicts.items()}
     trusted = trusted_among(standings)
     images, fewest = len(store.attacked()), fewest_images(len(standings))
     ranked = images >= fewest and len(standings) > 1
-    pairs = compare({name: own.budgets for name, own in standings.items()}, trusted, tolerance) if ranked else []
+    pairs = (
+        compare({name: standing.budgets for name, standing in standings.items()}, trusted, tolerance) if ranked else []
+    )
     prices = {name: _price(quality[name]) for name in standings if quality}
     summary = {
         "upper_bound": True,
@@ -53,27 +57,28 @@ def budgets(
         "ranked": ranked,
         "fewest_images_to_rank": fewest,
         "cameras": {
-            name: own.entry() | {"trusted": name in trusted} | prices.get(name, {}) for name, own in standings.items()
+            name: standing.entry() | {"trusted": name in trusted} | prices.get(name, {})
+            for name, standing in standings.items()
         },
         "comparisons": list(map(asdict, pairs)),
     }
     tables = {"budgets": _budgets(standings, prices, axis, accuracy)}
     if pairs:
         tables["pairs"] = _pairs(pairs, standings)
-    if all(own.checks for own in standings.values()):
+    if all(standing.checks for standing in standings.values()):
         tables["guard"] = _guard(standings)
     draw_curves(figures / "success_by_budget.png", standings, axis)
     drawn = {figures / "success_by_budget.png": _CURVES}
     if len(prices) > 1:
         measures = {
-            accuracy: {name: own["clean_accuracy"]["rate"] for name, own in prices.items()},
-            "SSIM": {name: own["ssim"] for name, own in prices.items()},
+            accuracy: {name: price["clean_accuracy"]["rate"] for name, price in prices.items()},
+            "SSIM": {name: price["ssim"] for name, price in prices.items()},
         }
         fronts = {
             measure: pareto_front(
-                {name: (standings[name].median.value, own[name]) for name in own if name in trusted and ranked}
+                {name: (standings[name].median.value, values[name]) for name in values if name in trusted and ranked}
             )
-            for measure, own in measures.items()
+            for measure, values in measures.items()
         }
         draw_tradeoff(figures / "tradeoff.png", standings, trusted, measures, fronts, axis)
         summary["pareto_front"], drawn = (
@@ -81,7 +86,9 @@ def budgets(
             {figures / "tradeoff.png": _TRADEOFF if fronts["SSIM"] else _NO_FRONT} | drawn,
         )
     headline = {
-        f"{name}/median": own.median.value for name, own in standings.items() if math.isfinite(own.median.value)
+        f"{name}/median": standing.median.value
+        for name, standing in standings.items()
+        if math.isfinite(standing.median.value)
     }
     return Section("min_epsilon", _sentence(standings, pairs, axis, images, fewest), summary, tables, drawn, headline)
 
@@ -94,12 +101,13 @@ def _price(quality: Quality) -> dict[str, Any]:
 def _sentence(
     standings: Mapping[str, Standing], pairs: Sequence[Comparison], axis: Scale, images: int, fewest: int
 ) -> str:
-    medians = ", ".join(f"{name} {axis.word(own.median.value)}" for name, own in standings.items())
+    medians = ", ".join(f"{name} {axis.word(standing.median.value)}" for name, standing in standings.items())
     parts = [f"Median smallest budget, out of {axis.scale}: {medians}.", _UPPER_BOUND]
     parts += [
-        f"The result for {name} is inconclusive, since its gradients may be poor. It fails: {'; '.join(own.failed)}."
-        for name, own in standings.items()
-        if own.failed
+        f"The result for {name} is inconclusive, since its gradients may be poor. "
+        f"It fails: {'; '.join(standing.failed)}."
+        for name, standing in standings.items()
+        if standing.failed
     ]
     clear = [f"{pair.safer} is more robust than {pair.other}" for pair in pairs if pair.verdict == "more robust"]
     if len(standings) == 1:
@@ -108,7 +116,7 @@ def _sentence(
         parts.append(
             f"{images} images are too few to tell these cameras apart, which takes {fewest}, so nothing is ranked."
         )
-    elif not any(own.checks for own in standings.values()):
+    elif not any(standing.checks for standing in standings.values()):
         parts.append("The guard was not run, so no camera is called more robust.")
     elif clear:
         more = f", and {len(clear) - _MOST_WORDED} more pairs differ" * (len(clear) > _MOST_WORDED)
@@ -122,9 +130,9 @@ def _budgets(
     standings: Mapping[str, Standing], prices: Mapping[str, Mapping[str, Any]], axis: Scale, accuracy: str
 ) -> Table:
     rows = []
-    for name, own in standings.items():
-        solved = own.success(axis.top)
-        rows.append([name, axis.interval(own.median), f"{solved.hits} of {solved.total}", own.guard])
+    for name, standing in standings.items():
+        solved = standing.success(axis.top)
+        rows.append([name, axis.interval(standing.median), f"{solved.hits} of {solved.total}", standing.guard])
         if price := prices.get(name):
             rate = Rate(**price["clean_accuracy"])
             rows[-1] += [f"{rate} of {rate.total}", f"{price['psnr']:.1f}", f"{price['ssim']:.3f}"]
@@ -157,8 +165,8 @@ def _pairs(pairs: Sequence[Comparison], standings: Mapping[str, Standing]) -> Ta
 
 def _guard(standings: Mapping[str, Standing]) -> Table:
     rows = [
-        [name, *(f"{check.failures}{'' if check.passed else ', flagged'}" for check in own.checks.values())]
-        for name, own in standings.items()
+        [name, *(f"{check.failures}{'' if check.passed else ', flagged'}" for check in standing.checks.values())]
+        for name, standing in standings.items()
     ]
     caption = (
         "The number of images that fail each check, at a budget just too small for the attack. More than a "

@@ -61,8 +61,10 @@ class Standing:
 
 def trusted_among(standings: Mapping[str, Standing]) -> set[str]:
     """A camera-specific attack needs every camera's gradients, so one flag then casts doubt on all."""
-    trusted = {name for name, own in standings.items() if own.trusted}
-    return set() if any(own.camera_specific and not own.trusted for own in standings.values()) else trusted
+    trusted = {name for name, standing in standings.items() if standing.trusted}
+    return (
+        set() if any(standing.camera_specific and not standing.trusted for standing in standings.values()) else trusted
+    )
 
 
 @dataclass(frozen=True)

@@ -35,5 +35,9 @@ class Analysis:
         return cls(
             Rate.of(sum(trace.discontinuous for trace in fooled), len(fooled)),
             Rate.of(sum(not all(map(trace.fools, trace.tried)) for trace in left_out), len(left_out)),
-            {setting: Rate.of(sum(own), len(own)) for setting, own in sorted(right.items()) if len(own) == len(shared)},
+            {
+                setting: Rate.of(sum(hits), len(hits))
+                for setting, hits in sorted(right.items())
+                if len(hits) == len(shared)
+            },
         )

@@ -49,7 +49,7 @@ class ZoomOutputs(Outputs):
         traces = {victim: store.traces(selection, victim) for victim in rates.victims}
         shared = set.intersection(*map(set, traces.values()))
         analyses = {
-            victim: Analysis.of(own, shared) for victim, own in traces.items() if facts["method"] == "zoom_grid"
+            victim: Analysis.of(traced, shared) for victim, traced in traces.items() if facts["method"] == "zoom_grid"
         }
         summary = self._summary(store, selection, verdicts, rates, analyses)
         write_results(self.folder / "results.csv", ZoomRow, (verdict.victim_row for verdict in every))
@@ -107,7 +107,7 @@ class ZoomOutputs(Outputs):
             "seconds": {
                 "training": self.description.training_seconds,
                 "attack": sum(entry["cost"]["seconds"] for entry in content["victims"].values()),
-                "judging": sum(verdict.seconds for own in verdicts.values() for verdict in own),
+                "judging": sum(verdict.seconds for judged in verdicts.values() for verdict in judged),
             },
             **content,
             "analysis": {victim: asdict(analysis) for victim, analysis in analyses.items()},
@@ -116,7 +116,7 @@ class ZoomOutputs(Outputs):
     def _figures(self, traces: tables.Traces, analyses: Mapping[str, Analysis]) -> list[Path]:
         """The first model's figures have the plain names, and only they go into the report."""
         zoom, folder, drawn = self.attacker.zoom, self.folder / "figures", []
-        for number, (victim, own) in enumerate(traces.items()):
+        for number, (victim, traced) in enumerate(traces.items()):
             model, suffix = self.models[victim], f"-{safe_name(victim)}" if number else ""
 
             def view_of(image: str, model: Classifier = model) -> Zoomed:
@@ -124,8 +124,8 @@ class ZoomOutputs(Outputs):
 
             six, seven = folder / f"figure6{suffix}.png", folder / f"figure7{suffix}.png"
             done = {
-                six: draw_figure6(six, own, view_of, zoom, model.classes, victim),
-                seven: draw_figure7(seven, own, view_of, zoom, model),
+                six: draw_figure6(six, traced, view_of, zoom, model.classes, victim),
+                seven: draw_figure7(seven, traced, view_of, zoom, model),
             }
             drawn += [path for path in done if done[path] and not number]
         if analyses:

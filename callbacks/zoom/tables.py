@@ -25,11 +25,11 @@ def success(rates: ZoomRates, summary: Mapping[str, Any], caption: str, publishe
         [
             victim,
             counted(Rate(**summary["clean_accuracy"][victim])),
-            counted(own["success_rate"]),
+            counted(scores["success_rate"]),
             counted(rates.any_setting_rate[victim]),
-            f"{summary['victims'][victim]['cost']['forward_passes'] / max(own['success_rate'].total, 1):.1f}",
+            f"{summary['victims'][victim]['cost']['forward_passes'] / max(scores['success_rate'].total, 1):.1f}",
         ]
-        for victim, own in rates.victims.items()
+        for victim, scores in rates.victims.items()
     ]
     if published:
         rows.append(["PUBLISHED, Table 1: each of its six models", "", "above 30%, on 1,000 ImageNet images", "", ""])
@@ -43,8 +43,8 @@ def success(rates: ZoomRates, summary: Mapping[str, Any], caption: str, publishe
 
 def transfer(rates: ZoomRates, models: Sequence[str]) -> Table:
     rows = [
-        [victim, *(counted(own.get(model, rates.victims[victim]["success_rate"])) for model in models)]
-        for victim, own in rates.transfer.items()
+        [victim, *(counted(transfer.get(model, rates.victims[victim]["success_rate"])) for model in models)]
+        for victim, transfer in rates.transfer.items()
     ]
     caption = (
         "How often the column's model misclassifies the pictures chosen against the row's, successful or not, "
@@ -54,7 +54,9 @@ def transfer(rates: ZoomRates, models: Sequence[str]) -> Table:
 
 
 def along_the_axis(analyses: Mapping[str, Analysis]) -> Table:
-    rows = [[victim, counted(own.discontinuous), counted(own.corrected)] for victim, own in analyses.items()]
+    rows = [
+        [victim, counted(analysis.discontinuous), counted(analysis.corrected)] for victim, analysis in analyses.items()
+    ]
     caption = (
         "Discontinuous: of the images that some setting fools, those that zooming further sets right again. "
         "Corrected: of the images left out as misclassified, those that some setting sets right."
@@ -64,15 +66,15 @@ def along_the_axis(analyses: Mapping[str, Analysis]) -> Table:
 
 def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]], model_labelled: bool) -> Table:
     """The first of `verdicts` is the baseline."""
-    fooled = {victim: {v.victim_row.image: v.success for v in own} for victim, own in verdicts.items()}
+    fooled = {victim: {v.victim_row.image: v.success for v in judged} for victim, judged in verdicts.items()}
     baseline = next(iter(fooled))
-    shared = [image for image in fooled[baseline] if all(image in own for own in fooled.values())]
+    shared = [image for image in fooled[baseline] if all(image in cases for cases in fooled.values())]
     rows = []
-    for victim, own in fooled.items():
+    for victim, cases in fooled.items():
         row = [victim]
         for pairs in (
             [(item.correct(baseline), item.correct(victim)) for item in selection.seen],
-            [(fooled[baseline][image], own[image]) for image in shared],
+            [(fooled[baseline][image], cases[image]) for image in shared],
         ):
             row.append(counted(Rate.of(sum(hit for _, hit in pairs), len(pairs))))
             row.append("baseline" if victim == baseline else in_points(pairs) if pairs else "")
@@ -89,11 +91,11 @@ def defence(selection: ZoomSelection, verdicts: Mapping[str, Sequence[Verdict]],
 def grid(traces: Traces, series: Mapping[str, Series], attacker: ZoomAttacker) -> Table:
     """The paper's Table 2: the predicted class at every setting."""
     settings = sorted(
-        {*attacker.settings, *(look.setting for own in traces.values() for t in own.values() for look in t.looks)}
+        {*attacker.settings, *(look.setting for traced in traces.values() for t in traced.values() for look in t.looks)}
     )
     rows = []
-    for victim, own in traces.items():
-        for image, trace in own.items():
+    for victim, traced in traces.items():
+        for image, trace in traced.items():
             cells = {look.setting: f"{look.prediction}{'*' * trace.fools(look)}" for look in trace.looks}
             place = series[image].place or (image, "", "")
             rows.append([victim, *place, str(trace.label), *(cells.get(setting, "") for setting in settings)])
@@ -103,8 +105,8 @@ def grid(traces: Traces, series: Mapping[str, Series], attacker: ZoomAttacker) -
 
 def settings_to_use(traces: Traces, attacker: ZoomAttacker, classes: Classes) -> Table:
     rows = []
-    for victim, own in traces.items():
-        for image, trace in own.items():
+    for victim, traced in traces.items():
+        for image, trace in traced.items():
             look = trace.steadiest(attacker.settings)
             cells = ["none fools", "", "", ""]
             if trace.fools(trace.clean):

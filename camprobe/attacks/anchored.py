@@ -45,8 +45,8 @@ def anchored(
     def clearance(camera: Camera) -> Clearance:
         return (_NOISY_VICTIM if camera is problem.victim else _NOISY_PROTECTED) if noisy else exact
 
-    own = {"captures": captures, "stillness": stillness} if noisy else {"quick_steps": quick_steps}
-    return steer(problem, _look, clearance, Steering(steps, step_size, momentum, start, **own))
+    options = {"captures": captures, "stillness": stillness} if noisy else {"quick_steps": quick_steps}
+    return steer(problem, _look, clearance, Steering(steps, step_size, momentum, start, **options))
 
 
 def _look(camera: Camera, frames: Frames, rows: Tensor) -> Tensor:

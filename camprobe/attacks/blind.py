@@ -40,7 +40,7 @@ def squares(problem: Problem, *, queries: int = 50) -> Tensor:
             if (leads > 0).all():
                 break
             share = _FIRST_SIDE * (_LAST_SIDE / _FIRST_SIDE) ** (query / queries) if query else 1
-            tried = torch.stack([_repainted(own, share, random) for own, random in zip(signs, randoms, strict=True)])
+            tried = torch.stack([_repainted(sign, share, random) for sign, random in zip(signs, randoms, strict=True)])
             frames = batch.frames.with_signal(batch.project(clean + batch.epsilon * tried))
             seen = batch.lead(batch.victim.classify(batch.victim.picture(frames)))
             better = (seen > leads) & (leads <= 0)

@@ -64,16 +64,16 @@ def _propose(problem: Problem, later: bool, settings: Steering) -> None:
         pictures = {camera.name: remembered(f"picture {camera.name}") for camera in cameras}
         problem = replace(problem, pictures=pictures, warm=anchor)
     signal = steer_from(problem, anchor, *_CLEARANCES[later], settings)
-    for memory, own in zip(problem.memory, problem.frames.with_signal(signal).rounded().signal, strict=True):
-        memory["proposal"] = own[None].cpu()
+    for memory, rounded in zip(problem.memory, problem.frames.with_signal(signal).rounded().signal, strict=True):
+        memory["proposal"] = rounded[None].cpu()
 
 
 def _look(problem: Problem, most: int) -> None:
     (memory,), cameras = problem.memory, (problem.victim, *problem.protected)
     seen = observe(cameras, problem.frames.with_signal(memory["proposal"]), problem.seeds.tolist())
-    logits = [logits_of(own.probabilities[0]).to(problem.labels.device) for own in seen.values()]
+    logits = [logits_of(sighting.probabilities[0]).to(problem.labels.device) for sighting in seen.values()]
     miss = distance_to_goals(problem, logits, lambda camera: EXACT)[0].cpu()
-    memory |= {f"picture {name}": own.pictures[0] for name, own in seen.items()}
+    memory |= {f"picture {name}": sighting.pictures[0] for name, sighting in seen.items()}
     memory |= {"anchor": memory.pop("proposal"), "looks": memory.get("looks", torch.tensor(0)) + 1}
     if miss < memory.get("miss", torch.inf):
         memory |= {"best": memory["anchor"].clone(), "miss": miss}

@@ -18,14 +18,14 @@ def _split(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
 
 def log_odds(logits: Tensor, classes: Tensor) -> Tensor:
     """Return log(p / (1 - p)) of one class per row. Unlike p, it does not saturate."""
-    own, others = _split(logits, classes)
-    return own - others.logsumexp(1)
+    chosen, others = _split(logits, classes)
+    return chosen - others.logsumexp(1)
 
 
 def margin(logits: Tensor, classes: Tensor) -> Tensor:
     """Return how far one class per row leads its best rival."""
-    own, others = _split(logits, classes)
-    return own - others.amax(1)
+    chosen, others = _split(logits, classes)
+    return chosen - others.amax(1)
 
 
 def input_gradient(

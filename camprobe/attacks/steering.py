@@ -73,9 +73,9 @@ def steer(problem: Problem, look: Sight, clearance: Callable[[Camera], Clearance
             # One capture may have been lucky. More of them correct its values, and its gradients still serve.
             with torch.no_grad():
                 again = [frames.taken(seeds, "step", number)[near] for number in range(1, settings.captures)]
-                for own, camera in zip(logits, cameras, strict=True):
-                    own[near] = sum((camera.classify(look(camera, each, rows[near])) for each in again), own[near])
-                    own[near] /= settings.captures
+                for scores, camera in zip(logits, cameras, strict=True):
+                    others = (camera.classify(look(camera, each, rows[near])) for each in again)
+                    scores[near] = sum(others, scores[near]) / settings.captures
             miss = _miss(readings := _read(batch, logits, clearance))
         closer = miss < least_miss[rows]
         best[rows[closer]], least_miss[rows[closer]] = point.detach()[closer], miss[closer]
@@ -144,8 +144,8 @@ def distance_to_goals(problem: Problem, logits: list[Tensor], clearance: Callabl
 
 def _read(problem: Problem, logits: list[Tensor], clearance: Callable[[Camera], Clearance]) -> list[Reading]:
     return [
-        (read_victim if camera is problem.victim else read_protected)(problem, camera, own, clearance(camera))
-        for camera, own in zip((problem.victim, *problem.protected), logits, strict=True)
+        (read_victim if camera is problem.victim else read_protected)(problem, camera, scores, clearance(camera))
+        for camera, scores in zip((problem.victim, *problem.protected), logits, strict=True)
     ]
 
 

@@ -10,17 +10,17 @@ _NOISE = 0.05  # in progress
 _TOLERATED = 0.25  # the share of images that may fail a check by chance
 
 
-def _best(own: Progress) -> float:
-    return max(own["attack"], own["more_steps"])
+def _best(progress: Progress) -> float:
+    return max(progress["attack"], progress["more_steps"])
 
 
 _FAILS: dict[str, Callable[[Progress], bool]] = {
-    "more budget helps": lambda own: _best(own) < _STALLED and own["attack"] <= own["less_budget"],
-    "more steps help": lambda own: _best(own) < _STALLED and _best(own) <= own["one_step"],
-    "a large budget succeeds": lambda own: own["large_budget"] < 1,
-    "transfer does no better": lambda own: own["transfer"] > _best(own) + _NOISE,
-    "a gradient-free search does no better": lambda own: own["gradient_free"] > _best(own) + _NOISE,
-    "noise does far worse": lambda own: own["noise"] >= _best(own) / 2,
+    "more budget helps": lambda progress: _best(progress) < _STALLED and progress["attack"] <= progress["less_budget"],
+    "more steps help": lambda progress: _best(progress) < _STALLED and _best(progress) <= progress["one_step"],
+    "a large budget succeeds": lambda progress: progress["large_budget"] < 1,
+    "transfer does no better": lambda progress: progress["transfer"] > _best(progress) + _NOISE,
+    "a gradient-free search does no better": lambda progress: progress["gradient_free"] > _best(progress) + _NOISE,
+    "noise does far worse": lambda progress: progress["noise"] >= _best(progress) / 2,
 }
 CHECKS = tuple(_FAILS)
 

@@ -79,6 +79,6 @@ def pareto_front(points: Mapping[str, tuple[float, float]]) -> list[str]:
     """Return the points that no other beats in one coordinate and matches in the other; larger is better."""
     return [
         name
-        for name, own in points.items()
-        if not any(other != own and other[0] >= own[0] and other[1] >= own[1] for other in points.values())
+        for name, point in points.items()
+        if not any(other != point and other[0] >= point[0] and other[1] >= point[1] for other in points.values())
     ]

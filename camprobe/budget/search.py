@@ -87,7 +87,7 @@ class Search:
 
     def descend(self, descents: Sequence[Descent], victim: str) -> None:
         going = [(each, _FIRST_RATIO, each.example) for each in descents]
-        while going := [own for own in going if (own[0].counts or 0) > self.bottom(own[0])]:
+        while going := [entry for entry in going if (entry[0].counts or 0) > self.bottom(entry[0])]:
             posed = [each.at(self._next(each, ratio), last) for each, ratio, last in going]
             tried, following = self._try([each for each, _, _ in going], posed, victim), []
             for (each, ratio, _), (example, met) in zip(going, tried, strict=True):

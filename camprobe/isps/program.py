@@ -126,8 +126,15 @@ class Darktable(ProgramIsp):
 
     def commands(self, inputs: Sequence[Path], outputs: Sequence[Path]) -> list[list[str]]:
         folder, profile = inputs[0].parent, [self.profile] if self.profile else []
-        own = "--configdir", folder.parent / "settings", "--cachedir", folder.parent / "cache", "--library", ":memory:"
-        options = "--core", *own, "--disable-opencl", "--conf", "plugins/darkroom/workflow=none"
+        isolated = (
+            "--configdir",
+            folder.parent / "settings",
+            "--cachedir",
+            folder.parent / "cache",
+            "--library",
+            ":memory:",
+        )
+        options = "--core", *isolated, "--disable-opencl", "--conf", "plugins/darkroom/workflow=none"
         return [list(map(str, (self.program, folder, *profile, outputs[0].parent / "$(FILE_NAME).tif", *options)))]
 
     def environment(self, scratch: Path) -> Mapping[str, str]:

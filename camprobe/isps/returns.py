@@ -45,9 +45,11 @@ class Returns:
         plain, returned = self._read(key)["plain"], _thumbnail(picture)
         if plain.std((1, 2)).mean() > _DISTINCT and _correlation(plain.mean(0), returned.mean(0)) < _LEAST_LIKENESS:
             return "shows another scene"
-        own = self._signatures[key]
+        expected = self._signatures[key]
         near = [
-            name for name, other in self._signatures.items() if name != key and (other - own).abs().mean() < _SAME_SCENE
+            name
+            for name, other in self._signatures.items()
+            if name != key and (other - expected).abs().mean() < _SAME_SCENE
         ]
         others = {name: record for name in near if (record := self._read(name))["plain"].shape == plain.shape}
         known = [record for record in others.values() if "returned" in record]

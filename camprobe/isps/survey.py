@@ -74,7 +74,9 @@ def _probe(like: Raw, number: int) -> Raw:
     (height, width), info, source = like.signal.shape[-2:], like.infos[0], np.random.RandomState(number)
     y, x = np.arange(height)[:, None], np.arange(width)
     top, left = info.margins[:2]
-    colour = np.array(["RGB".index(own) for own in info.cfa], np.uint8).reshape(2, 2)[(y - top) % 2, (x - left) % 2]
+    colour = np.array(["RGB".index(letter) for letter in info.cfa], np.uint8).reshape(2, 2)[
+        (y - top) % 2, (x - left) % 2
+    ]
     coarse, medium = (
         source.randint(256, size=(3, n, n), dtype=np.int32)[colour, y * n // height, x * n // width] for n in (4, 16)
     )

@@ -60,7 +60,7 @@ def from_measurements(
     side = max(max(psf.shape[1:]) for psf in measured) | 1
     psfs = normalised(np.array([[_centred(plane, side) for plane in psf] for psf in measured]))
     heights = np.union1d(_HEIGHTS.round(6), known)
-    shares = np.array([np.interp(heights**2, np.square(known), own) for own in np.eye(len(known))])
+    shares = np.array([np.interp(heights**2, np.square(known), unit) for unit in np.eye(len(known))])
     pitch = pixel_pitch / sensor_pitch / radius
     return _with_geometry(heights, np.tensordot(shares.T, psfs, 1), pitch, radius, **geometry)
 

@@ -93,8 +93,8 @@ class Pattern:
 
     @cached_property
     def _frame(self) -> _Box:
-        scale = min((side - 3.6 * self._unit) / own for side, own in zip(self.screen, self.picture, strict=True))
-        height, width = (int(scale * own) for own in self.picture)
+        scale = min((side - 3.6 * self._unit) / length for side, length in zip(self.screen, self.picture, strict=True))
+        height, width = (int(scale * length) for length in self.picture)
         left, top = (self.screen[1] - width) // 2, (self.screen[0] - height) // 2
         return left, top, left + width, top + height
 

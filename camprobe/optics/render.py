@@ -53,8 +53,8 @@ class Renderer:
         spectrum = torch.fft.rfft2(F.pad(light, padding, "replicate"))
         inside = ..., slice(margin, margin + height), slice(margin, margin + width)
         parts = (
-            torch.fft.irfft2(spectrum * own, padded)[inside] * weight
-            for own, weight in zip(filters, weights, strict=True)
+            torch.fft.irfft2(spectrum * kernel, padded)[inside] * weight
+            for kernel, weight in zip(filters, weights, strict=True)
         )
         return sum(parts, torch.zeros_like(light))
 
@@ -120,9 +120,9 @@ class Renderer:
         found = []
         for place in self._plane(*[torch.linspace(-1, 1, _PLACES)] * 2).flatten():
             index = float(np.interp(abs(place) ** 2, lens.heights**2, range(len(lens.heights))))
-            own = by_height[int(index)] * (1 - index % 1) + by_height[math.ceil(index)] * (index % 1)
+            blended = by_height[int(index)] * (1 - index % 1) + by_height[math.ceil(index)] * (index % 1)
             to_below = 1j / place.sgn() if abs(place) > 1e-6 else 1
-            found.append(_sample(own[None], (band[None] + 1j * band[:, None]) * to_below)[0])
+            found.append(_sample(blended[None], (band[None] + 1j * band[:, None]) * to_below)[0])
         return torch.stack(found)
 
 

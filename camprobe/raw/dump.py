@@ -88,7 +88,7 @@ def grey_world(raw: Raw) -> Triple:
     cells = [float(active.signal[..., place // 2 :: 2, place % 2 :: 2].mean()) for place in range(4)]
     cfa = active.infos[0].cfa
     means = np.array(
-        [np.mean([cell for cell, own in zip(cells, cfa, strict=True) if own == colour]) for colour in "RGB"]
+        [np.mean([cell for cell, letter in zip(cells, cfa, strict=True) if letter == colour]) for colour in "RGB"]
     )
     means = means.clip(min=max(means.max() / 16, 1e-6))
     red, green, blue = (means.max() / means).round(4).tolist()

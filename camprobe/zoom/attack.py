@@ -70,7 +70,7 @@ class ZoomAttacker:
                 for (row, setting), output in zip(batch, outputs, strict=True):
                     looks[row].append(Look(setting, int(output.argmax()), float(output[subjects[row].seen.label])))
             active = sorted({row for row, _ in asked})
-        seconds_per_query = (time.perf_counter() - started) / sum(len(own) - 1 for own in looks)
+        seconds_per_query = (time.perf_counter() - started) / sum(len(taken) - 1 for taken in looks)
         attempts = []
         for subject, view, (clean, *tried) in zip(subjects, views, looks, strict=True):
             trace, queries = Trace(subject.seen.label, clean, tuple(tried)), len(tried)

@@ -34,13 +34,13 @@ def zoom_factors(paths: Sequence[Path], unit: float | None = None) -> dict[Path,
         by_camera[found.camera][path] = found
     factors: dict[Path, tuple[float, float]] = {}
     for optics in by_camera.values():
-        comparable = all(own.equivalent for own in optics.values())
-        if not comparable and (lacking := [path for path, own in optics.items() if not own.focal_length]):
+        comparable = all(lens.equivalent for lens in optics.values())
+        if not comparable and (lacking := [path for path, lens in optics.items() if not lens.focal_length]):
             raise InputError(f"{lacking[0]} has no zoom information: its EXIF data hold no focal length. {_WAY_OUT}")
         included = comparable and _includes_digital_zoom(list(optics.values()))
         lengths = {
-            path: (own.equivalent if comparable else own.focal_length) * (1 if included else own.digital)
-            for path, own in optics.items()
+            path: (lens.equivalent if comparable else lens.focal_length) * (1 if included else lens.digital)
+            for path, lens in optics.items()
         }
         optical = sorted([length for path, length in lengths.items() if optics[path].digital == 1] or lengths.values())
         shortest, usual, longest = _PHONE_MAIN_CAMERA
@@ -78,7 +78,7 @@ def _read(path: Path) -> _Optics:
 def _includes_digital_zoom(photos: list[_Optics]) -> bool:
     """Some phones fold digital zoom into the 35 mm figure and some do not. Two photos through one lens tell."""
     for focal_length in {photo.focal_length for photo in photos}:
-        own = [photo for photo in photos if photo.focal_length == focal_length]
-        if max(photo.digital for photo in own) > 1.05 * min(photo.digital for photo in own):
-            return len({photo.equivalent for photo in own}) > 1
+        alike = [photo for photo in photos if photo.focal_length == focal_length]
+        if max(photo.digital for photo in alike) > 1.05 * min(photo.digital for photo in alike):
+            return len({photo.equivalent for photo in alike}) > 1
     return photos[0].camera.startswith("Apple")

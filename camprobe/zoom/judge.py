@@ -44,7 +44,7 @@ def judge(
     verdicts = []
     for index, (item, attempt) in enumerate(zip(seen, attempts, strict=True)):
         change = abs(np.asarray(attempt.example, np.int16) - np.asarray(attempt.clean_example))
-        own = (
+        judged = (
             ZoomRow(
                 image=item.image,
                 victim=victim,
@@ -70,5 +70,5 @@ def judge(
             for name, output in outputs.items()
             if index in output
         )
-        verdicts.append(Verdict(tuple(own), seconds))
+        verdicts.append(Verdict(tuple(judged), seconds))
     return verdicts

@@ -20,12 +20,12 @@ def build_display(config: Config) -> Display:
 
 def simulated_rigs(config: Config) -> dict[str, SimulatedRig]:
     """All lenses share one sensor and one ISP, as in section 5.4."""
-    own = {name: lens for name, lens in config.lenses.items() if not isinstance(lens, schema.RealLens)}
-    if not own:
+    simulated = {name: lens for name, lens in config.lenses.items() if not isinstance(lens, schema.RealLens)}
+    if not simulated:
         return {}
     sensor, isp, rig = build_sensor(config.sensor), build_isp(*next(iter(config.isps.items()))), config.rig
     rigs = {}
-    for name, settings in own.items():
+    for name, settings in simulated.items():
         try:
             lens = build_lens(settings, math.hypot(*sensor.size) / 2)
         except InputError as error:

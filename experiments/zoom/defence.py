@@ -46,10 +46,10 @@ def harden(plan: ZoomPlan, cache: Cache, role: str) -> Trained:
             clean_share=clean_share,
             seed=config.seed,
         )
-        own = settings.model_dump(
+        recipe = settings.model_dump(
             include={"learning_rate", "stages", "distillation", "temperature", "update_statistics"}
         )
-        module = ZoomDefenceModule(start, **own, name=f"defence/{role}")
+        module = ZoomDefenceModule(start, **recipe, name=f"defence/{role}")
         with cache.world.trainer(f"Fine-tuning the {role} model", max_epochs=1) as trainer:
             trainer.fit(module, data)
         if not all(tensor.isfinite().all() for tensor in module.weights().values()):

@@ -42,10 +42,10 @@ def run_stages(plan: ZoomPlan, folder: Path, marker: Marker, world: World) -> No
     for notice in description.notices:
         say(notice)
 
-    own = {victim: {item.image for item in selection.own(victim)} for victim in config.victims}
+    images = {victim: {item.image for item in selection.own(victim)} for victim in config.victims}
     series = {each.name: each for each in plan.subjects.series}
     subjects = [
-        ZoomSubject(series[item.image], item, frozenset(victim for victim in own if item.image in own[victim]))
+        ZoomSubject(series[item.image], item, frozenset(victim for victim in images if item.image in images[victim]))
         for item in selection.seen
     ]
     survey = config.attack.method == "zoom_grid"
