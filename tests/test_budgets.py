@@ -103,6 +103,7 @@ def test_rows_medians_and_curves_agree_and_unsolved_images_stay_in(run, out):
     assert not stated["ranked"] and not stated["comparisons"] and "too few" in page and "upper bound" in page
 
 
+@pytest.mark.slow
 def test_a_specific_search_resumes_verifies_and_notices_a_lowered_budget(run, out, capsys):
     own = TWO_KNOWN, *ALONE[1:], "--min_epsilon.tolerance=0.3"
     first, before = rows(run(*own, **SEARCH)), snapshot(out / "examples")
@@ -115,6 +116,7 @@ def test_a_specific_search_resumes_verifies_and_notices_a_lowered_budget(run, ou
     assert main(["--verify", str(out)]) == 1 and "epsilon is" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_guard_flags_hidden_gradients_and_passes_the_plain_pipeline(run, out):
     isps = ", ".join(f"{name}: {{type: python, function: '{ISPS}:{name}'}}" for name in ("plain", "hiding"))
     run(f"--isps={{{isps}}}", *ALONE, "--attack.goal=misclassify", "--data.limit=6", "--proxy.kind=none", **SEARCH)
