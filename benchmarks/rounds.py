@@ -37,7 +37,7 @@ class Lap:
     successes: int = 1
     cases: int = 1
 
-    def __add__(self, other: "Lap") -> "Lap":
+    def __add__(self, other: Lap) -> Lap:
         return Lap(self.seconds + other.seconds, self.successes + other.successes, self.cases + other.cases)
 
     @property

@@ -52,7 +52,7 @@ def plain_step(problem: Problem, model: str) -> Callable[[], Tensor]:
         balanced = (kornia.color.raw_to_rgb(signal, kornia.color.CFA.BG) * gains).clamp(max=1)
         rgb = kornia.color.linear_rgb_to_rgb(torch.einsum("bij,bjhw->bihw", matrix, balanced).clamp(0, 1))
         logits = [network((isp(rgb) - mean) / std) for isp in isps]
-        losses = list(map(F.cross_entropy, logits, wanted))
+        losses = list(map(F.cross_entropy, logits, wanted, strict=True))
         (gradient,) = torch.autograd.grad(torch.stack(losses).sum(), signal)
         return (raw - _ALPHA * gradient.sign()).clamp(raw - _EPSILON, raw + _EPSILON).clamp(0, 1)
 

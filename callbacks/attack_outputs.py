@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import batched, chain
 from statistics import fmean, median
 
 from torch import Tensor
@@ -78,8 +78,7 @@ class AttackOutputs(Outputs):
         )
 
     def _pictures(self, shown: list[Verdict]) -> Iterator[list[tuple[Tensor, Tensor]]]:
-        for first in range(0, len(shown), _AT_ONCE):
-            rows = [verdict.victim_row for verdict in shown[first : first + _AT_ONCE]]
+        for rows in batched((verdict.victim_row for verdict in shown), _AT_ONCE, strict=False):
             cases = [
                 (self.store.subject(row.image), self.store.attempt(row.image, row.victim).example, row.victim)
                 for row in rows

@@ -78,5 +78,5 @@ def _shown(value: object) -> str:
 def _order(text: str) -> tuple[float, str]:
     try:
         return float(Fraction(text)), text
-    except (ValueError, ZeroDivisionError, OverflowError):
+    except ValueError, ZeroDivisionError, OverflowError:
         return np.inf, text

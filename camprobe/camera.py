@@ -23,14 +23,14 @@ class Cost:
     backward_passes: int = 0
 
     @classmethod
-    def of(cls, values: Tensor) -> "Cost":
+    def of(cls, values: Tensor) -> Cost:
         seconds, *counts = values.tolist()
         return cls(seconds, *map(int, counts))
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         return Cost(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
-    def share(self, index: int, count: int) -> "Cost":
+    def share(self, index: int, count: int) -> Cost:
         """Return one of `count` near-equal parts; together they add up to the whole."""
         seconds, *counts = astuple(self)
         return Cost(seconds / count, *((total + index) // count for total in counts))
@@ -84,7 +84,7 @@ class Sighting:
     pictures: Tensor
     probabilities: Tensor
 
-    def of(self, row: int) -> "Sighting":
+    def of(self, row: int) -> Sighting:
         """Return the captures of one frame, without the batch axis."""
         return Sighting(self.pictures[:, row], self.probabilities[:, row])
 

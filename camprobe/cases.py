@@ -122,7 +122,7 @@ class Verdict:
     seconds: float = 0.0
 
     @property
-    def captures(self) -> list["Verdict"]:
+    def captures(self) -> list[Verdict]:
         return [Verdict(tuple(rows)) for _, rows in groupby(self.rows, lambda row: row.capture)]
 
     @property

@@ -35,7 +35,7 @@ class DevelopedBatch:
     teacher: Tensor
     colours: Tensor
 
-    def to(self, device: torch.device | str) -> "DevelopedBatch":
+    def to(self, device: torch.device | str) -> DevelopedBatch:
         return DevelopedBatch(*(tensor.to(device) for tensor in vars(self).values()))
 
 
@@ -48,7 +48,7 @@ class SceneBatch:
     labels: Tensor
     seed: int
 
-    def to(self, device: torch.device | str) -> "SceneBatch":
+    def to(self, device: torch.device | str) -> SceneBatch:
         frames = tuple(each.to(device) for each in self.frames)
         return SceneBatch(frames, self.references.to(device), self.labels.to(device), self.seed)
 

@@ -64,7 +64,7 @@ class Frames(ABC):
         """Return the nearest frames that a file can hold."""
         return self.with_signal((self.signal.detach() * self.spans).round() / self.spans)
 
-    def distance(self, other: "Frames") -> list[int]:
+    def distance(self, other: Frames) -> list[int]:
         """Return each frame's largest difference from `other`, in whole counts."""
         return ((self.signal - other.signal) * self.spans).round().abs().flatten(1).amax(1).long().tolist()
 

@@ -28,14 +28,14 @@ class Pairs:
     context: Tensor
 
     @classmethod
-    def stack(cls, parts: list["Pairs"]) -> "Pairs":
+    def stack(cls, parts: list[Pairs]) -> Pairs:
         return cls(
             Frames.stack([part.frames for part in parts]),
             torch.cat([part.rgb for part in parts]),
             torch.cat([part.context for part in parts]),
         )
 
-    def to(self, device: torch.device | str) -> "Pairs":
+    def to(self, device: torch.device | str) -> Pairs:
         return Pairs(self.frames.to(device), self.rgb.to(device), self.context.to(device))
 
 
@@ -44,7 +44,7 @@ class PairFile:
     """One recorded pair. `clean` is the pair of the unperturbed frame, if this one is a perturbed copy."""
 
     path: Path
-    clean: "PairFile | None" = None
+    clean: PairFile | None = None
 
     def write(self, frames: Frames, rgb: Tensor) -> None:
         """Record one frame, without margins, and what `Pipeline.develop` gave for it."""
@@ -108,5 +108,5 @@ class PairBatch:
     pairs: Pairs
     clean: Pairs | None = None
 
-    def to(self, device: torch.device | str) -> "PairBatch":
+    def to(self, device: torch.device | str) -> PairBatch:
         return PairBatch(self.pairs.to(device), self.clean and self.clean.to(device))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 
 import torch
 from kornia.metrics import ssim
@@ -36,8 +36,8 @@ def score(
     batch_size: int = 4,
 ) -> dict[str, Quality]:
     """A scene with no label takes the `labeller`'s prediction on its reference, which favours no camera."""
-    found, remaining = {camera.name: Quality([], [], [], False) for camera in cameras}, iter(scenes)
-    while batch := list(islice(remaining, batch_size)):
+    found = {camera.name: Quality([], [], [], False) for camera in cameras}
+    for batch in batched(scenes, batch_size, strict=False):
         seeds = [seed_for(seed, scene.name) for scene in batch]
         frames = [source.take(scene, scene_seed) for scene, scene_seed in zip(batch, seeds, strict=True)]
         for rows in batch_rows(frames, batch_size):

@@ -110,7 +110,7 @@ class RunStore(Records):
     def bound(self, image: str, victim: str) -> Bound | None:
         return _bound(read_json(self.case_record(image, victim, "attack")))
 
-    def direct(self, victim: str) -> "RunStore":
+    def direct(self, victim: str) -> RunStore:
         """The records of the attack on a camera's pictures, with no camera."""
         return RunStore(self.folder / "direct" / safe_name(victim), Pictures.suffix)
 

@@ -32,7 +32,7 @@ class Postponed:
         if self:
             raise Waiting(*self.instructions)
 
-    def __enter__(self) -> "Postponed":
+    def __enter__(self) -> Postponed:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningDataModule
@@ -12,8 +12,6 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from camprobe.hashing import generator
 
-Item = TypeVar("Item")
-
 
 def placement(datamodule: LightningDataModule) -> tuple[int, int]:
     """Return this process's rank and the number of ranks."""
@@ -21,7 +19,7 @@ def placement(datamodule: LightningDataModule) -> tuple[int, int]:
     return (0, 1) if trainer is None else (trainer.global_rank, trainer.world_size)
 
 
-def own_share(datamodule: LightningDataModule, batch: list[Item]) -> list[Item]:
+def own_share[Item](datamodule: LightningDataModule, batch: list[Item]) -> list[Item]:
     """Return this rank's part of a training batch; never nothing, since every rank must take the step."""
     rank, world_size = placement(datamodule)
     return batch[rank % len(batch) :: world_size]

@@ -36,7 +36,7 @@ class Trained:
         write_atomic(path, content.getvalue())
 
     @classmethod
-    def load(cls, path: Path) -> "Trained":
+    def load(cls, path: Path) -> Trained:
         try:
             content = torch.load(path, "cpu", weights_only=True)
         except Exception as error:  # A damaged file fails in the zip or the pickle reader.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MAX_DISPLAY_PIXELS = 2_500_000
 
 
-def misfits(config: "Config") -> Iterator[str]:
+def misfits(config: Config) -> Iterator[str]:
     several, zoom, rig = len(config.classifier.models) > 1, config.zoom, config.rig
     if config.kind == "zoom":
         if config.attack.goal != "target":
@@ -54,7 +54,7 @@ def misfits(config: "Config") -> Iterator[str]:
         )
 
 
-def _study_misfits(config: "Config") -> Iterator[str]:
+def _study_misfits(config: Config) -> Iterator[str]:
     search, epsilon = config.min_epsilon, config.attack.epsilon
     for key in ("min_epsilon", "hardening", "tradeoff", "amplification"):
         if getattr(config, key) and config.kind == "zoom":

@@ -72,13 +72,13 @@ class Marker:
     def save(self, folder: Path) -> None:
         write_json(folder / MARKER, vars(self))
 
-    def add_training(self, seconds: float, folder: Path, world: World) -> "Marker":
+    def add_training(self, seconds: float, folder: Path, world: World) -> Marker:
         marker = replace(self, training_seconds=self.training_seconds + seconds)
         world.once(lambda: marker.save(folder))
         return marker
 
     @classmethod
-    def load(cls, folder: Path) -> "Marker":
+    def load(cls, folder: Path) -> Marker:
         if not (folder / MARKER).is_file():
             raise InputError(f"{folder} is not a camprobe run folder: it has no {MARKER}.")
         return cls(**read_json(folder / MARKER))

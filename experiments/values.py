@@ -32,7 +32,7 @@ def _fraction(value: object) -> float:
     numerator, _, denominator = str(value).partition("/")
     try:
         number = float(numerator) / float(denominator or 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f"{value!r} is not a number such as 0.03, 1e-3 or 2000/65535") from None
     if number > 1:
         meant = f"{number:g}/65535" + (f" (16-bit counts) or {number:g}/255" if number < 50 else "")

@@ -96,7 +96,7 @@ def _equal(stated: Any, found: object, tolerance: float) -> bool:
         return stated in ("", None) if found is None else stated == found
     try:
         return math.isclose(float(stated), found, rel_tol=0, abs_tol=tolerance)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

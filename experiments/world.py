@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from lightning_fabric import Fabric
@@ -31,8 +31,6 @@ from camprobe.errors import InputError, suggestion
 from camprobe.waiting import Postponed
 from experiments.heap import keep_freed_memory
 from lightning_modules.ranks import Failure
-
-Result = TypeVar("Result")
 
 # Each stage sets these itself, or would count the wrong cases with them.
 _RESERVED = ("callbacks", "logger", "plugins", "strategy", "default_root_dir", "enable_checkpointing")
@@ -108,14 +106,14 @@ class World:
             yield
         failure.meet(self.size, self._fabric.local_rank)
 
-    def once(self, work: Callable[[], Result]) -> Result:
+    def once[Result](self, work: Callable[[], Result]) -> Result:
         """Run `work` on the first rank alone, and give its result to all."""
         failure, result = Failure(), None
         with failure.held(self.size):
             result = work() if self.rank == 0 else None
         return failure.meet(self.size, self._fabric.local_rank, result)[0]
 
-    def each(self, items: Sequence[Result], work: Callable[[Result], object], stage: str) -> None:
+    def each[Item](self, items: Sequence[Item], work: Callable[[Item], object], stage: str) -> None:
         """Share `items` among the ranks, and return when all are done."""
 
         with self.together(), Postponed() as postponed:
@@ -123,7 +121,7 @@ class World:
                 with postponed.step():
                     work(item)
 
-    def track(self, items: Iterable[Result], stage: str, total: int | None = None) -> Iterable[Result]:
+    def track[Item](self, items: Iterable[Item], stage: str, total: int | None = None) -> Iterable[Item]:
         shown = self.rank == 0 and console.is_terminal and self.settings.get("enable_progress_bar", True)
         return track(items, escape(stage), total, console=console, transient=True) if shown else items
 

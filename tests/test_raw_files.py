@@ -150,9 +150,8 @@ def test_a_camera_file_keeps_its_order_margins_levels_colour_and_orientation(tmp
 
 def other_dng(path, shape, photometric, *tags):
     extra = [(50706, "B", 4, (1, 4, 0, 0), True), (50708, "s", 0, "test", True), *((*tag, True) for tag in tags)]
-    tifffile.imwrite(
-        path, np.full(shape, 500, np.uint16), photometric=photometric, subfiletype=0, metadata=None, extratags=extra
-    )
+    layout = {"photometric": photometric, "planarconfig": "contig" if len(shape) == 3 else None}
+    tifffile.imwrite(path, np.full(shape, 500, np.uint16), **layout, subfiletype=0, metadata=None, extratags=extra)
     return path
 
 

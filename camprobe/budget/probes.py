@@ -107,7 +107,7 @@ class Probes:
             rows = [row for row in rows if budgets[row] > 1]
             for row in rows:
                 budgets[row] = max(1, int(_BELOW * min(descents[row].counts or math.inf, _BELOW * budgets[row])))
-        return list(map(_Shortfall, budgets, latest.values(), found))
+        return list(map(_Shortfall, budgets, latest.values(), found, strict=True))
 
     def _improves(self, descent: Descent, attempt: Attempt, victim: str) -> bool:
         smaller = self.search.budget_of(descent, attempt.example) < (descent.counts or math.inf)

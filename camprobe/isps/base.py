@@ -53,7 +53,7 @@ class BlackBoxIsp(Isp):
 
     def develop(self, raw: Raw) -> Tensor:
         if min(self.concurrency, len(raw)) == 1:
-            frames = list(map(self.develop_frame, raw.counts(), raw.infos))
+            frames = list(map(self.develop_frame, raw.counts(), raw.infos, strict=True))
         else:
             with ThreadPoolExecutor(self.concurrency) as pool:
                 frames = list(pool.map(self.develop_frame, raw.counts(), raw.infos))

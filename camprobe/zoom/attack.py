@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 from PIL import Image
 
@@ -64,8 +65,7 @@ class ZoomAttacker:
             for row in active
             for setting in self.search(axes[row], {look.setting: look.confidence for look in looks[row]})
         ]:
-            for first in range(0, len(asked), self.batch_size):
-                batch = asked[first : first + self.batch_size]
+            for batch in batched(asked, self.batch_size, strict=False):
                 outputs = classify(classifier, [views[row](setting) for row, setting in batch])
                 for (row, setting), output in zip(batch, outputs, strict=True):
                     looks[row].append(Look(setting, int(output.argmax()), float(output[subjects[row].seen.label])))

@@ -15,5 +15,5 @@ class ZoomedBatch:
     labels: Tensor
     names: tuple[str, ...]
 
-    def to(self, device: torch.device | str) -> "ZoomedBatch":
+    def to(self, device: torch.device | str) -> ZoomedBatch:
         return ZoomedBatch(self.zoomed.to(device), self.clean.to(device), self.labels.to(device), self.names)

@@ -66,7 +66,7 @@ def _read(path: Path) -> _Optics:
     def number(tag: Base) -> float:
         try:
             value = float(tags.get(tag, 0))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return 0
         return value if 0 < value < 1e4 else 0  # 0/0 means unknown, and reads as NaN
 
