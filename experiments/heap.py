@@ -1,7 +1,9 @@
 """Two habits of memory management that cost a run much time."""
 
+import atexit
 import ctypes
 import gc
+import os
 import platform
 import sys
 from collections.abc import Iterator
@@ -27,9 +29,16 @@ def importing() -> Iterator[None]:
     first = "torch" not in sys.modules and gc.isenabled()
     if first:
         gc.disable()
+        atexit.register(_end_messages)  # before the libraries register theirs, and so run after them
     try:
         yield
     finally:
         if first:
             gc.freeze()
             gc.enable()
+
+
+def _end_messages() -> None:
+    """Triton would list the spared objects as leaks, in 27 lines below the result. Freeing them takes seconds."""
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
