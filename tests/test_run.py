@@ -14,9 +14,10 @@ from experiments.run import main
 
 CONFIGS = sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.rglob("*.yaml") if "zoom" not in path.name)
 SEARCHES = ("min_epsilon.yaml", "tradeoff.yaml", "hardening.yaml")
+MARKED = [pytest.param(name, marks=[pytest.mark.slow] * ("/" in name or name in SEARCHES)) for name in CONFIGS]
 
 
-@pytest.mark.parametrize("config", [*CONFIGS, str(ROOT / "examples" / "own_isps.yaml")])
+@pytest.mark.parametrize("config", [*MARKED, str(ROOT / "examples" / "own_isps.yaml")])
 def test_every_shipped_config_runs_and_verifies(tiny, out, config):
     overrides = [word for word in tiny if "sensor_size" not in config or "sensor.size" not in word]
     overrides += ["--hardening.steps=2", "--hardening.batch_size=2"] * (config == "hardening.yaml")
