@@ -44,9 +44,8 @@ def test_rows_are_fresh_captures_and_intervals_count_images(run, monkeypatch):
         return victim["prediction"] == victim["target"] and other["prediction"] == other["label"] and drift < 0.15
 
     rate = stated["victims"]["sharp"]["targeted_success_rate"]
-    assert (rate["hits"], rate["total"]) == (sum(map(targeted, table[::2], table[1::2], strict=True)), 9) and rate[
-        "hits"
-    ] >= 6
+    assert (rate["hits"], rate["total"]) == (sum(map(targeted, table[::2], table[1::2], strict=True)), 9)
+    assert rate["hits"] >= 6
     # Wilson's ends are the rates from which the observed one is just significant, here with n = 3 images.
     assert (rate["rate"] - rate["low"]) / np.sqrt(rate["low"] * (1 - rate["low"]) / 3) == pytest.approx(norm.ppf(0.975))
     for row in table:
